@@ -1,5 +1,9 @@
-PYTHON ?= python3
 BIN := .venv/bin
+# uv finds or fetches the Python of .python-version. Whoever lacks uv gets a copy in .uv.
+UV := $(or $(shell command -v uv),.uv/bin/uv)
+GPU := $(if $(shell command -v nvidia-smi),gpu)
+INSTALL := $(UV) pip install --quiet --python .venv --constraints constraints.txt --editable . \
+	--requirements pyproject.toml
 # Two workers on two cores: further threads would only wait for each other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
 
@@ -21,12 +25,17 @@ lab: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab notebooks $(ARGS)
 
 bench: install
-	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
+	$(INSTALL) --extra bench
 	$(BIN)/python benchmarks/speed/run.py $(ARGS)
 
-install: .venv/installed
+install: .venv/installed$(GPU)
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -c constraints.txt -e '.[dev]'
+.venv/installed$(GPU): pyproject.toml constraints.txt .python-version | $(UV)
+	@echo "Installing into .venv, which takes about a minute."
+	$(BIN)/python -V 2>&1 | grep -qF "Python $$(cat .python-version)." || $(UV) venv --quiet --clear
+	$(INSTALL) $(addprefix --extra ,dev $(GPU))
 	touch $@
+
+.uv/bin/uv:
+	python3 -m venv .uv
+	.uv/bin/pip install --quiet --constraint constraints.txt uv

@@ -26,3 +26,12 @@ def shared():
         return path
 
     return find
+
+
+@pytest.fixture
+def factor_analyzer(monkeypatch):
+    """The peer's class, less an input check that today's scikit-learn refuses."""
+    from factor_analyzer import factor_analyzer as module
+
+    monkeypatch.setattr(module, "check_array", lambda values, **_: values.copy())
+    return module.FactorAnalyzer

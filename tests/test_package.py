@@ -8,6 +8,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from uv import find_uv_bin
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("package")]
 
@@ -41,8 +42,8 @@ def tree(tmp_path_factory):
 def hatchling(tmp_path_factory):
     """Call the build backend as pip does, with nothing but itself installed."""
     tools = tmp_path_factory.mktemp("tools")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", tools, "hatchling"]
-    subprocess.run(pip, check=True)
+    install = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", tools]
+    subprocess.run([*install, "hatchling"], check=True)
 
     def build(kind, source):
         out = tmp_path_factory.mktemp(kind)

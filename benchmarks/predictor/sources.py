@@ -45,7 +45,7 @@ class Source:
     target: np.ndarray
     weight: np.ndarray
 
-    def without(self, banned: set[str]) -> "Source":
+    def without(self, banned: set[str]) -> Source:
         """Drop the texts whose folded form is in `banned`."""
         kept = [i for i, text in enumerate(self.texts) if fold(text) not in banned]
         pairs = np.ix_(kept, kept)

@@ -184,7 +184,7 @@ def test_grids_on_different_scales_are_coded_apart(read):
     scales = {"A": AGREE, "B": seven, "C": [10, 11, 12, 13], "D": [1, 2, 3, 4, 5, 6]}
     scales["E"] = ["Never", "Sometimes", "Always"]
     truth = [codes(len(s), names=[f"{name}{n}" for n in "123"]) for name, s in scales.items()]
-    table = pd.concat(map(spelled, truth, scales.values()), axis=1)
+    table = pd.concat(map(spelled, truth, scales.values(), strict=True), axis=1)
     assert_answers(read(table), pd.concat(truth, axis=1))
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from factor_analyzer import FactorAnalyzer
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -30,11 +29,10 @@ def by_size(known):
     return {size: trials.run_trial(known.survey, size, runs=3) for size in (2, 3, 6)}
 
 
-@pytest.mark.filterwarnings("ignore:'force_all_finite'")
-def test_linear_model_is_factor_analyzers_principal_with_varimax(known):
+def test_linear_model_is_factor_analyzers_principal_with_varimax(known, factor_analyzer):
     answers = known.survey.answers
     fit = fit_linear(answers, 3, runs=1)
-    peer = FactorAnalyzer(3, rotation="varimax", method="principal")
+    peer = factor_analyzer(3, rotation="varimax", method="principal")
     peer.fit(answers.iloc[fit.splits.seen(0)])
     (run,) = rotate_runs(latent_loadings(fit, answers))
     match = tl.match_factors(run.loadings, pd.DataFrame(peer.loadings_, answers.columns))

@@ -1,23 +1,30 @@
 import numpy as np
 import pandas as pd
 import pytest
-from factor_analyzer import FactorAnalyzer, Rotator
+from factor_analyzer import Rotator
+from sklearn.decomposition import FactorAnalysis
 
 import traitlab as tl
 from traitlab.psychometrics.congruence import tucker
 from traitlab.psychometrics.correlations import correlate, smooth
 from traitlab.psychometrics.rotation import OBLIQUE, ORTHOGONAL, rotate
 
-# factor_analyzer passes scikit-learn an argument under its old name.
-pytestmark = pytest.mark.filterwarnings("ignore:.*force_all_finite")
-
 
 @pytest.mark.parametrize(("ours", "theirs"), [("minres", "minres"), ("pca", "principal")])
-def test_extractions_match_factor_analyzer(ours, theirs, bfi):
+def test_extractions_match_factor_analyzer(ours, theirs, bfi, factor_analyzer):
     complete = bfi.dropna()
-    expected = FactorAnalyzer(3, None, theirs, svd_method="lapack").fit(complete).loadings_[:, :3]
+    expected = factor_analyzer(3, None, theirs, svd_method="lapack").fit(complete).loadings_[:, :3]
     found = tl.efa(complete, 3, ours, None, "pearson").loadings
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_maximum_likelihood_matches_scikit_learn(bfi):
+    complete = bfi.dropna()
+    peer = FactorAnalysis(4, tol=1e-9, max_iter=10_000, svd_method="lapack")
+    peer.fit((complete - complete.mean()) / complete.std(ddof=0))
+    found = tl.efa(complete, 4, "ml", None, "pearson")
+    np.testing.assert_allclose(1 - found.communality, peer.noise_variance_, atol=1e-4)
+    assert found.problems == ()
 
 
 def test_maximum_likelihood_meets_its_normal_equations(bfi):

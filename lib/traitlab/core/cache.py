@@ -9,16 +9,13 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import platformdirs
 from filelock import FileLock
 
 from traitlab.core import archive, devices
 from traitlab.core.files import PACKAGE, bundled, folder_hashes, sha256
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _NUMERIC_PACKAGES = ("numpy", "scipy", "pandas", "keras", "tensorflow", "torch", "transformers")
 
@@ -28,7 +25,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TRAITLAB_CACHE") or platformdirs.user_cache_dir("traitlab"))
 
 
-def cached(step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+def cached[**P, T](step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Return `step(*args, **kwargs)`, from the cache if the same call was made before.
 
     Arguments and result must be things that `archive.save` stores. Pass a file or a model
@@ -45,7 +42,7 @@ def cached(step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return result
 
 
-def cached_folder(
+def cached_folder[**P](
     build: Callable[Concatenate[Path, P], object], *args: P.args, **kwargs: P.kwargs
 ) -> Path:
     """Return a folder filled by `build(folder, *args, **kwargs)`, such as a tuned model."""

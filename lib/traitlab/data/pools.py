@@ -97,7 +97,7 @@ def starter_pool() -> ItemPool:
 def read_ipip(table: Download) -> ItemPool:
     """Read the International Personality Item Pool, completing each stem to a sentence."""
     rows = pd.read_excel(io.BytesIO(table.data), engine="openpyxl")
-    rows["text"] = list(map(_ipip_sentence, rows["text"], rows["instrument"]))
+    rows["text"] = list(map(_ipip_sentence, rows["text"], rows["instrument"], strict=True))
     items = rows[["text", "label", "key", "instrument", "alpha"]]
     return ItemPool("IPIP", _one_spelling(items), "paper", "", table.files)
 

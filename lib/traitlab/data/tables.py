@@ -78,7 +78,7 @@ def read_sheets(path: Path) -> list[Sheet]:
             sheets = binary.read_labelled(path, spss=start.startswith(b"$"))
         else:
             sheets = [read_delimited(path)]
-    except (InputError, ImportError, MemoryError):
+    except InputError, ImportError, MemoryError:
         raise
     except Exception as error:  # each format's library has errors of its own
         raise InputError(

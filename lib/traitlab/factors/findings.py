@@ -40,7 +40,7 @@ def describe_gain(trial: Trial) -> str:
     )
 
 
-def describe_discovery(found: "Discovery", paper: Stability) -> str:
+def describe_discovery(found: Discovery, paper: Stability) -> str:
     """Set the count of `discover` beside that of the paper's rule."""
     return (
         f"tl.discover's number of factors is {found.n_factors} (certainty {found.certainty:.0%}, "

@@ -116,7 +116,9 @@ def train(
     for epoch in progress(range(schedule.epochs), f"Training {runs} networks"):
         done = np.arange(epoch * schedule.steps, (epoch + 1) * schedule.steps) + 1
         plan = {
-            "rows": np.stack([*map(_batches, training_rows, rngs, [schedule] * runs)], axis=1),
+            "rows": np.stack(
+                [*map(_batches, training_rows, rngs, [schedule] * runs, strict=True)], axis=1
+            ),
             "offset": offset_rng.integers(_NOISE_POOL, size=schedule.steps),
             "progress": done / total,
             "rate": _rates(done, schedule),

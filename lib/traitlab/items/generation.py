@@ -116,7 +116,7 @@ def _tidy(text: str) -> str:
 
 
 def _as_in_the_paper(
-    model: "LanguageModel", writer: Writer, _: list[Construct], plan: pd.DataFrame, seed: int
+    model: LanguageModel, writer: Writer, _: list[Construct], plan: pd.DataFrame, seed: int
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     from traitlab.items.sampling import sample
 
@@ -128,7 +128,7 @@ def _as_in_the_paper(
 
 
 def _guided(
-    model: "LanguageModel", writer: Writer, wanted: list[Construct], plan: pd.DataFrame, seed: int
+    model: LanguageModel, writer: Writer, wanted: list[Construct], plan: pd.DataFrame, seed: int
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     from traitlab.items.guidance import Guidance
     from traitlab.items.sampling import sample

@@ -34,7 +34,9 @@ def read_folder(folder: Path) -> tuple[pd.DataFrame, Responses, pd.Series, str]:
     items_file, responses_file = (folder / name for name in FILES)
     items = _read_items(items_file)
     machine = items[items["author"].eq("machine")]
-    is_own = list(machine.index) == [*map(item_id, machine["text"], machine["construct"])]
+    is_own = list(machine.index) == [
+        *map(item_id, machine["text"], machine["construct"], strict=True)
+    ]
     stand_in = "" if is_own else f"{_OTHER_STUDY} {_CREDITS.get(sha256(items_file), '')}".strip()
     # The prefix marks a study's core of established scales.
     items["construct"] = items["construct"].str.removeprefix("kern_").map(trait_of)

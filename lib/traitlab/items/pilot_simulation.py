@@ -58,4 +58,6 @@ def starter_questionnaire(seed: int = 0) -> Questionnaire:
     )
     others = pool.loc[pool["other"], "construct"].unique()[:5]
     pool = pool[~pool["other"] | pool["construct"].isin(others)]
-    return assemble(pool.assign(id=[*map(item_id, pool["text"], pool["construct"])]), seed=seed)
+    return assemble(
+        pool.assign(id=[*map(item_id, pool["text"], pool["construct"], strict=True)]), seed=seed
+    )

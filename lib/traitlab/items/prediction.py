@@ -126,14 +126,14 @@ def _heads(texts: list[str], head: str) -> list[np.ndarray]:
 
 
 @cache
-def _tuned(adapter: Path, device: str) -> list["Reader"]:
+def _tuned(adapter: Path, device: str) -> list[Reader]:
     from traitlab.items.adapter import load_adapter
 
     return load_adapter(adapter, device)
 
 
 @cache
-def _untuned(device: str) -> "Reader":
+def _untuned(device: str) -> Reader:
     from traitlab.items.adapter import Reader
 
     return Reader(ENCODERS[0], 12, device, {})

@@ -116,10 +116,10 @@ def _describe(samples: pd.DataFrame, pool: Existing, constructs: Constructs) -> 
         [nearest_items(texts, existing), _nearest_meanings(texts, existing)], axis=1
     )
     measures["predicted_desirability"] = prediction.predict_desirability(texts).to_numpy()
-    measures["flags"] = list(map(_flags, texts, measures["predicted_desirability"]))
+    measures["flags"] = list(map(_flags, texts, measures["predicted_desirability"], strict=True))
     return rows.assign(
         **measures.iloc[codes].reset_index(drop=True),
-        id=list(map(item_id, rows["text"], rows["construct"])),
+        id=list(map(item_id, rows["text"], rows["construct"], strict=True)),
         key=np.where(own < 0, -1, 1),
         predicted_fit=np.abs(own),
         predicted_construct=fits.abs().idxmax(axis=1).to_numpy(),

@@ -34,5 +34,6 @@ def nearest_items(texts: Sequence[str], pool: Sequence[str]) -> pd.DataFrame:
         scorer = distance.Levenshtein.normalized_similarity
         scores = process.cdist(block, pool, scorer=scorer, workers=-1)
         nearest += [pool[number] for number in np.argmax(scores, axis=1)]
-    exact = list(map(similarity, texts, nearest))  # float32 would put .90 on the wrong side
+    # The float32 scores would put .90 on the wrong side.
+    exact = list(map(similarity, texts, nearest, strict=True))
     return pd.DataFrame({"nearest_item": nearest, "similarity": exact})

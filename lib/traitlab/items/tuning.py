@@ -224,7 +224,7 @@ def _tune(
 
 
 def encode_pool(
-    model: "LanguageModel", items: pd.DataFrame, recipe: str, rng: np.random.Generator
+    model: LanguageModel, items: pd.DataFrame, recipe: str, rng: np.random.Generator
 ) -> list[list[int]]:
     """Return the tokens of one pass over a pool's rows."""
     if recipe == "keyed":
@@ -233,7 +233,7 @@ def encode_pool(
     return [[*row, end] for row in model.encode(pattern.paper_examples(items))]
 
 
-def _add_label_tokens(model: "LanguageModel", labels: list[str]) -> None:
+def _add_label_tokens(model: LanguageModel, labels: list[str]) -> None:
     """Make each `#Label` one token, which starts as the mean of the pieces that it replaces."""
     marked = [pattern.paper_prompt([label]).removesuffix("@") for label in labels]
     pieces = model.tokenizer(marked, add_special_tokens=False)["input_ids"]
@@ -246,7 +246,7 @@ def _add_label_tokens(model: "LanguageModel", labels: list[str]) -> None:
 
 
 def _label_test(
-    model: "LanguageModel",
+    model: LanguageModel,
     items: pd.DataFrame,
     held_out: pd.DataFrame,
     recipe: str,

@@ -1,7 +1,7 @@
 """Exploratory factor analysis."""
 
-import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -139,29 +139,19 @@ def _check_request(n_items: int, n_factors: int, n: int, method: str) -> None:
         )
 
 
+class _Misfit(NamedTuple):
+    value: float
+    gradient: np.ndarray  # by uniqueness
+    loadings: np.ndarray
+
+
 def _extract(matrix: np.ndarray, n_factors: int, method: str) -> tuple[np.ndarray, bool]:
     """Return unrotated loadings, and whether the search converged."""
     if method == "pca":
         return _components(matrix, n_factors), True
-    return (_likelihood if method == "ml" else _least_squares)(matrix, n_factors)
-
-
-def _components(matrix: np.ndarray, n_factors: int) -> np.ndarray:
-    values, vectors = eigh(matrix, subset_by_index=(len(matrix) - n_factors, len(matrix) - 1))
-    return (vectors * np.sqrt(values.clip(0)))[:, ::-1]
-
-
-def _least_squares(matrix: np.ndarray, n_factors: int) -> tuple[np.ndarray, bool]:
-    """factor_analyzer's minres with its gradient, which saves an eigendecomposition per item."""
-
-    def misfit(uniqueness: np.ndarray) -> tuple[float, np.ndarray]:
-        reduced = matrix - np.diag(uniqueness)
-        loadings = _components(reduced, n_factors)
-        residuals = reduced - loadings @ loadings.T
-        return (residuals**2).sum(), -2 * np.diag(residuals)
-
+    misfit = _likelihood if method == "ml" else _least_squares
     found = minimize(
-        misfit,
+        lambda uniqueness: misfit(matrix, uniqueness, n_factors)[:2],
         1 / np.diag(np.linalg.inv(matrix)),
         jac=True,
         method="L-BFGS-B",
@@ -170,14 +160,26 @@ def _least_squares(matrix: np.ndarray, n_factors: int) -> tuple[np.ndarray, bool
     )
     free = (found.x > _LEAST_UNIQUENESS) & (found.x < 1)
     converged = bool(np.all(np.abs(found.jac[free]) < 1e-4))
-    return _components(matrix - np.diag(found.x), n_factors), converged
+    return misfit(matrix, found.x, n_factors).loadings, converged
 
 
-def _likelihood(matrix: np.ndarray, n_factors: int) -> tuple[np.ndarray, bool]:
-    from factor_analyzer import FactorAnalyzer  # slow to import
+def _components(matrix: np.ndarray, n_factors: int) -> np.ndarray:
+    values, vectors = eigh(matrix, subset_by_index=(len(matrix) - n_factors, len(matrix) - 1))
+    return (vectors * np.sqrt(values.clip(0)))[:, ::-1]
 
-    analysis = FactorAnalyzer(n_factors, rotation=None, method="ml", is_corr_matrix=True)
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always")
-        loadings = analysis.fit(matrix).loadings_
-    return loadings, not any("converge" in str(warning.message) for warning in raised)
+
+def _least_squares(matrix: np.ndarray, uniqueness: np.ndarray, n_factors: int) -> _Misfit:
+    loadings = _components(matrix - np.diag(uniqueness), n_factors)
+    residuals = matrix - np.diag(uniqueness) - loadings @ loadings.T
+    return _Misfit((residuals**2).sum(), -2 * np.diag(residuals), loadings)
+
+
+def _likelihood(matrix: np.ndarray, uniqueness: np.ndarray, n_factors: int) -> _Misfit:
+    """Jöreskog's (1967) discrepancy, with the loadings at their best for these uniquenesses."""
+    root = np.sqrt(uniqueness)
+    scaled = matrix / np.outer(root, root)
+    standard = _components(scaled - np.eye(len(matrix)), n_factors)
+    excess = (standard**2).sum(axis=0)  # of each eigenvalue over 1
+    value = np.trace(scaled) + np.log(uniqueness).sum() - (excess - np.log1p(excess)).sum()
+    gradient = ((standard**2).sum(axis=1) + 1 - np.diag(scaled)) / uniqueness
+    return _Misfit(value, gradient, root[:, None] * standard)

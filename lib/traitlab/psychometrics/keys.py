@@ -1,14 +1,13 @@
 """Which items of a scale are reverse-worded, and their reversal."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
 
-Keys: TypeAlias = Mapping[Hashable, float] | Sequence[float] | pd.Series | np.ndarray | None
+type Keys = Mapping[Hashable, float] | Sequence[float] | pd.Series | np.ndarray | None
 
 
 def read_keys(keys: Keys, items: pd.Index) -> np.ndarray:

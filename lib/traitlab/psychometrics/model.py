@@ -51,7 +51,7 @@ class Model:
         """Correlations less free parameters."""
         return len(self.pairs[0]) - self.spread.shape[1]
 
-    def with_items(self, items: list[str]) -> "Model":
+    def with_items(self, items: list[str]) -> Model:
         """The same model with its items numbered in another order."""
         return replace(self, items=items, ends=locate(self.terms, items + self.factors))
 

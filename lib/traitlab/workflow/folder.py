@@ -44,7 +44,7 @@ def read_record(out: Path, notebook: str) -> dict[str, Any]:
     """Return what is known of a notebook's latest execution; empty if nothing readable is."""
     try:
         record = json.loads((books(out) / f"{notebook}.json").read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
     return record if record.get("format") == FORMAT else {}
 

@@ -160,7 +160,7 @@ def _as_list(name: str, value: Any) -> list[str]:
     if isinstance(members, list):
         # An unquoted `Grit: passion for long-term goals` is a mapping to YAML.
         members = [
-            ": ".join(map(str, *m.items())) if isinstance(m, dict) and len(m) == 1 else m
+            "{}: {}".format(*next(iter(m.items()))) if isinstance(m, dict) and len(m) == 1 else m
             for m in members
         ]
     if not isinstance(members, list) or any(isinstance(m, list | dict) for m in members):
