@@ -20,9 +20,9 @@ import traitlab as tl
 from traitlab.data.public import read_big5, read_hexaco, read_spi
 from traitlab.data.simulate import KINDS, random_design, simulate
 from traitlab.factors.stability import stable_factors
-from traitlab.psychometrics.congruence import match_factors
-from traitlab.psychometrics.correlations import smooth, standardise
-from traitlab.psychometrics.parallel import parallel_analysis
+from traitlab.psychometrics.correlations.matrices import smooth, standardise
+from traitlab.psychometrics.exploratory.congruence import match_factors
+from traitlab.psychometrics.exploratory.parallel import parallel_analysis
 
 FIRST_SEED = 1000  # the method was developed on seeds below 100
 

@@ -16,7 +16,7 @@ from psychometrics_agreement import agreement
 from scipy.special import ndtr
 
 import traitlab as tl
-from traitlab.psychometrics.syntax import measurement_model
+from traitlab.psychometrics.models.syntax import measurement_model
 
 DESIGNS = {
     "5 items, 5 symmetric categories": ([0.8, 0.7, 0.7, 0.6, 0.5], [-1.3, -0.5, 0.5, 1.3]),

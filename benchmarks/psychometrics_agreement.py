@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 import traitlab as tl
-from traitlab.psychometrics.difference import compare_models
-from traitlab.psychometrics.fit_indices import NAMES
+from traitlab.psychometrics.models.difference import compare_models
+from traitlab.psychometrics.models.fit_indices import NAMES
 
 R_SCRIPT = Path(__file__).with_name("psychometrics.R")
 TOLERANCE = 0.001

@@ -20,11 +20,11 @@ from pathlib import Path
 import pandas as pd
 
 from traitlab.data.pools import item_pool
-from traitlab.data.spreadsheets import write_table
-from traitlab.data.tables import read_table
-from traitlab.items.generation import UNTRAINED, generate_items
-from traitlab.items.screening import screen_items
-from traitlab.items.tuning import cached_writer
+from traitlab.data.tables.reading import read_table
+from traitlab.data.tables.writing import write_table
+from traitlab.items.prediction.screening import screen_items
+from traitlab.items.writing.generation import UNTRAINED, generate_items
+from traitlab.items.writing.tuning import cached_writer
 from traitlab.items.yields import remaining_items
 
 

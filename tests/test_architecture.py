@@ -13,8 +13,9 @@ LEVELS = {
     "psychometrics": 2,
     "factors": 3,
     "items": 3,
-    "display": 4,
-    "workflow": 5,
+    "papers": 4,
+    "display": 5,
+    "workflow": 6,
 }
 DRAWING = ("matplotlib", "seaborn", "ipywidgets")
 

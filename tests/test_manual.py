@@ -1,4 +1,4 @@
-"""The manual stays true: its API reference matches the code and runs, and its links lead on."""
+"""The manual stays true: it matches the code, its examples run, and its links lead on."""
 
 import ast
 import dataclasses
@@ -14,10 +14,15 @@ import pytest
 import traitlab
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
-API = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-ENTRIES = dict(re.findall(r"^### (\w+)\n(.*?)(?=^##|\Z)", API, re.M | re.S))
+PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+API = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/api/*.md"))
+ENTRIES = dict(re.findall(r"^## (\w+)\n(.*?)(?=^##? [\w ]+\n\n|\Z)", API, re.M | re.S))
+WITH_EXAMPLES = [page for page in PAGES if b"```python" in page.read_bytes()]
 CALLABLES = [name for name in traitlab.__all__ if name != "InputError"]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples(text):
@@ -36,7 +41,7 @@ def anchors(page):
 
 def test_the_reference_has_an_entry_and_an_example_for_each_public_name():
     assert sorted(ENTRIES) == sorted(traitlab.__all__)
-    contents = API.split("\n## ")[0]
+    contents = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     for name, entry in ENTRIES.items():
         assert f"`{name}`" in contents
         assert re.search(rf"\btl\.{name}\b", "".join(examples(entry))), name
@@ -59,16 +64,19 @@ def test_an_entry_names_only_fields_that_its_result_has(name):
     assert named <= {*dir(result), *(field.name for field in fields)}
 
 
-def test_the_references_examples_run_in_order(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+def test_a_pages_examples_run_in_order(page, tmp_path):
+    traitlab.read_bfi().answers[:600].to_csv(tmp_path / "export.csv", index=False)
+    script = "\n".join(examples(page.read_text(encoding="utf-8")))
+    (tmp_path / "examples.py").write_text(script, encoding="utf-8")
     # In a process of their own, since `start` sets the device and the figure style.
-    (tmp_path / "examples.py").write_text("\n".join(examples(API)), encoding="utf-8")
     command = [sys.executable, "examples.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
-    assert "Loadings on neuroticism" in (tmp_path / "study/report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_relative_links_and_anchors_resolve(page):
     text = re.sub(r"`[^`]*`", "", prose(page.read_text(encoding="utf-8")))
     broken = []

@@ -8,8 +8,9 @@ import nbformat
 import pytest
 
 from traitlab.core.files import bundled
-from traitlab.workflow import folder, parameters, publish
+from traitlab.workflow import parameters
 from traitlab.workflow.cli import main
+from traitlab.workflow.outputs import folder, publish
 from traitlab.workflow.parameters import sources
 
 NOTEBOOKS = parameters.notebooks()

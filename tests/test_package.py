@@ -75,7 +75,7 @@ def test_the_wheel_holds_the_library_its_data_and_its_notebooks_and_no_more(whee
         *(path.relative_to(lib).as_posix() for path in lib.glob("traitlab/**/*.*")),
         *(f"{BUNDLED}/{path.relative_to(tree).as_posix()}" for path in own),
     }
-    assert wheel["traitlab/workflow/report.html"]
+    assert wheel["traitlab/workflow/outputs/report.html"]
     assert wheel[f"{BUNDLED}/data/predictor.safetensors"]
 
 

@@ -15,8 +15,8 @@ import pandas as pd
 import selecting
 import sources
 
-from traitlab.items import prediction
-from traitlab.items.wording import fold
+from traitlab.items.prediction import predictor
+from traitlab.items.prediction.wording import fold
 
 
 def show(title: str, table: pd.DataFrame) -> None:
@@ -53,14 +53,14 @@ def validate(data: Path, exported: Path) -> None:
     rows = {}
     for source in sources.inventories(data, exported):
         if source.name in sources.LEFT_OUT:
-            predicted = prediction.predict_correlations(source.texts).to_numpy()
+            predicted = predictor.predict_correlations(source.texts).to_numpy()
             rows[source.name] = accuracy(predicted, source.target, source.weight > 0)
     show("Left-out inventory", pd.DataFrame(rows).T)
     score_selector(list(selecting.left_out_scales(data)))
 
     triples = pd.read_csv(sources.HERE / "paraphrases.csv")
-    first, *seconds = (prediction.embed(triples[column]) for column in triples)
-    flagged = [np.mean((first * second).sum(axis=1) >= prediction.PARAPHRASE) for second in seconds]
+    first, *seconds = (predictor.embed(triples[column]) for column in triples)
+    flagged = [np.mean((first * second).sum(axis=1) >= predictor.PARAPHRASE) for second in seconds]
     show("Model-written pairs", pd.DataFrame({"flagged": flagged}, triples.columns[1:]))
 
 
@@ -70,8 +70,8 @@ def test(data: Path, exported: Path) -> None:
     answers = pd.read_csv(data / "bainbridge" / "responses.csv")[items.index]
     trained = [text for source in sources.everything(data, exported) for text in source.texts]
     new = ~items["text"].map(fold).isin(set(map(fold, trained))).to_numpy()
-    likeness = prediction.embed(items["text"]) @ prediction.embed(trained).T
-    unlike = new & (likeness.max(axis=1) < prediction.PARAPHRASE)
+    likeness = predictor.embed(items["text"]) @ predictor.embed(trained).T
+    unlike = new & (likeness.max(axis=1) < predictor.PARAPHRASE)
     instrument = pd.factorize(items["instrument"])[0]
     subsets = {
         "all pairs": np.ones((len(items), len(items)), bool),
@@ -80,7 +80,7 @@ def test(data: Path, exported: Path) -> None:
         "within an instrument": instrument[:, None] == instrument,
         "between instruments": instrument[:, None] != instrument,
     }
-    matrices = prediction.predict_correlations(items["text"]).to_numpy(), answers.corr().to_numpy()
+    matrices = predictor.predict_correlations(items["text"]).to_numpy(), answers.corr().to_numpy()
     rows = {name: accuracy(*matrices, pairs) for name, pairs in subsets.items()}
     show("Bainbridge et al.", pd.DataFrame(rows).T)
 
@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("--validation", type=Path)
     arguments = parser.parse_args()
     if arguments.validation:
-        prediction.ADAPTER = arguments.validation
+        predictor.ADAPTER = arguments.validation
         validate(*arguments.folders)
     else:
         test(*arguments.folders)

@@ -10,10 +10,10 @@ from scipy.stats import percentileofscore
 from sources import read_questionnaire
 
 from traitlab.data import public
-from traitlab.items import prediction
-from traitlab.items.selection import select_items
-from traitlab.psychometrics.omega import omega
-from traitlab.psychometrics.reliability import alpha
+from traitlab.items.prediction import predictor
+from traitlab.items.prediction.selection import select_items
+from traitlab.psychometrics.reliability.alpha import alpha
+from traitlab.psychometrics.reliability.omega import omega
 
 N_PICKS = 5
 SPI_NAMES = {
@@ -57,7 +57,7 @@ def mixed_pools(
                     "scale": scale,
                     "belong": np.isin(chosen, own.index).mean(),
                     "alpha": alpha(answers[chosen], list(picks["key"])).value,
-                    "predicted alpha": prediction.predict_reliability(picks["text"], picks["key"]),
+                    "predicted alpha": predictor.predict_reliability(picks["text"], picks["key"]),
                     "minority key": _minority(picks["key"]),
                     "closest pair": _closest_pair(picks["text"]),
                 }
@@ -81,7 +81,7 @@ def machine_items(data: Path) -> pd.DataFrame:
             "percentile": percentileofscore(omegas.round(6), round(observed, 6), "mean", "omit"),
             "omega": observed,
             "median omega of subsets": np.nanmedian(omegas),
-            "predicted alpha": prediction.predict_reliability(picks["text"], picks["key"]),
+            "predicted alpha": predictor.predict_reliability(picks["text"], picks["key"]),
             "observed alpha": alpha(chosen, list(picks["key"])).value,
             "closest pair": _closest_pair(picks["text"]),
             "closest pair of subsets": np.mean([_closest_pair(s["text"]) for s in subsets]),
@@ -94,7 +94,7 @@ def machine_items(data: Path) -> pd.DataFrame:
 
 
 def _closest_pair(texts: pd.Series) -> float:
-    meanings = prediction.embed(texts)
+    meanings = predictor.embed(texts)
     return float(np.triu(meanings @ meanings.T, 1).max())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from traitlab.data import pools, public
-from traitlab.items.wording import as_sentence, construct_prompt, fold
+from traitlab.items.prediction.wording import as_sentence, construct_prompt, fold
 
 HERE = Path(__file__).parent
 CODEBOOKS = {

@@ -19,8 +19,8 @@ from safetensors.torch import load_file, save_file
 from sklearn.linear_model import RidgeCV
 from tuning import Member, Targets, fit_head, gather, tune
 
-from traitlab.items.adapter import FORMAT
-from traitlab.items.wording import as_sentence, fold
+from traitlab.items.prediction.adapter import FORMAT
+from traitlab.items.prediction.wording import as_sentence, fold
 
 STAGES = ("validation", "predictor")
 # The layers that are tuned (those above them are dropped), and the steps of each stage.

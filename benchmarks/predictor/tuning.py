@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from traitlab.core import devices
 from traitlab.core.progress import progress
-from traitlab.items.encoder import Encoder, mean_by_text
-from traitlab.items.models import locate
-from traitlab.items.prediction import shrink
+from traitlab.items.prediction.encoder import Encoder, mean_by_text
+from traitlab.items.prediction.predictor import shrink
+from traitlab.items.pretrained import locate
 
 N_DIMENSIONS, RANK, BATCH, DROPOUT = 128, 16, 32, 0.1
 # Their samples or answer formats make all correlations larger, smaller or more positive than

@@ -6,7 +6,7 @@ import traitlab as tl
 from traitlab.core.devices import load_keras
 from traitlab.data import public
 from traitlab.data.pools import starter_pool
-from traitlab.psychometrics.syntax import measurement_model
+from traitlab.psychometrics.models.syntax import measurement_model
 
 SEED = 2718  # nothing was tuned on it
 

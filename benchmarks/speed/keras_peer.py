@@ -3,9 +3,9 @@
 import pandas as pd
 
 from traitlab.core.devices import load_keras
-from traitlab.factors import vae
-from traitlab.factors.agreement import column_correlations
-from traitlab.factors.splits import split_people, z_scores
+from traitlab.factors.vae import gaussian
+from traitlab.factors.vae.agreement import column_correlations
+from traitlab.factors.vae.splits import split_people, z_scores
 
 LAYERS = ("encoder", "latent", "decoder", "output")
 
@@ -50,7 +50,7 @@ def train_usually(training, validation, n_latent, run):
 def train_with_our_schedule(training, validation, n_latent, run):
     """The ordinary model, with `fit_vae`'s starting weights, rates and number of steps."""
     keras, (n_people, n_items) = load_keras(), training.shape
-    ops, schedule = keras.ops, vae.plan(n_people, n_items)
+    ops, schedule = keras.ops, gaussian.plan(n_people, n_items)
     total = schedule.epochs * schedule.steps
 
     class Adam(keras.optimizers.Adam):
@@ -66,7 +66,7 @@ def train_with_our_schedule(training, validation, n_latent, run):
     optimiser = Adam(schedule.learning_rate, *schedule.decays)
     model = keras_vae(n_items, n_latent, lambda: ops.minimum(0.25 + 2.5 * progress(), 1.0))
     model(training[:1])
-    start = vae.initial_weights(n_items, 2 * n_items, n_latent, run + 1, seed=0)
+    start = gaussian.initial_weights(n_items, 2 * n_items, n_latent, run + 1, seed=0)
     arrays = [start[f"{layer}_{part}"][run] for layer in LAYERS for part in ("kernel", "bias")]
     for variable, array in zip(model.trainable_weights, arrays, strict=True):
         variable.assign(array.reshape(variable.shape))
@@ -87,6 +87,6 @@ def one_at_a_time(train, answers, n_latent, runs):
         means = keras.ops.convert_to_numpy(model(test))
         loss = float(model.losses[0])
         rebuilt = keras.ops.convert_to_numpy(model.decoder(means))
-        n_used = (means.var(axis=0) > vae.USED_VARIANCE).sum()
+        n_used = (means.var(axis=0) > gaussian.USED_VARIANCE).sum()
         rows.append((loss, column_correlations(test, rebuilt).mean(), n_used))
     return pd.DataFrame(rows, columns=["loss", "reconstruction", "n_used"])

@@ -11,7 +11,7 @@ from timing import alone
 
 import traitlab as tl
 from traitlab.display.style import use_style
-from traitlab.items.similarity import nearest_items
+from traitlab.items.prediction.similarity import nearest_items
 
 FIGURE = Path(__file__).resolve().parents[2] / "docs/growth.png"
 

@@ -13,8 +13,8 @@ CONSTRUCT = "Gratitude: noticing and valuing what one is given"
 
 
 def imports():
-    import traitlab.items.adapter
-    import traitlab.items.language  # noqa: F401
+    import traitlab.items.prediction.adapter
+    import traitlab.items.writing.language  # noqa: F401
 
 
 def loaded():

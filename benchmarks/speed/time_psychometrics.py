@@ -10,7 +10,7 @@ import inputs
 from timing import Timing, alone, row
 
 import traitlab as tl
-from traitlab.psychometrics.syntax import measurement_model
+from traitlab.psychometrics.models.syntax import measurement_model
 
 REFITS = 50  # lavaan refits one resample at a time, so its time is scaled up from so many
 FIT = 'fitMeasures(wlsmv(model, d), c("cfi.scaled", "rmsea.scaled", "srmr"))'

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 from timing import alone, row
 
-from traitlab.data.responses import read_responses
+from traitlab.data.responses.reading import read_responses
 
 ITEMS = [f"Q1_{number}" for number in range(1, 51)]
 WORDS = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]

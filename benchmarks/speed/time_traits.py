@@ -9,25 +9,25 @@ import numpy as np
 from timing import Timing, alone, row
 
 import traitlab as tl
-from traitlab.factors import ordinal_vae
-from traitlab.factors.categories import find_categories
-from traitlab.factors.evidence import encoder_inputs, gather_evidence
+from traitlab.factors.discovery.categories import find_categories
+from traitlab.factors.discovery.evidence import encoder_inputs, gather_evidence
+from traitlab.factors.vae import ordinal
 
 LATENTS, TESTED = 5, 2000
 
 
 def ours(ranks, categories, n_seen):
     """Return the seconds of training, and the held-out log-likelihood a person."""
-    designs, edges = [ordinal_vae.Design(LATENTS, "none")], categories.edges
+    designs, edges = [ordinal.Design(LATENTS, "none")], categories.edges
     start = time.perf_counter()
     loadings = gather_evidence(ranks[:n_seen], categories).factor(LATENTS).loadings
     given = encoder_inputs(ranks, categories, loadings)
-    table = ordinal_vae.make_table(given, ranks, np.empty((1, 0)), LATENTS)
-    weights = ordinal_vae.start_weights(loadings, categories.fidelity, edges, [np.eye(LATENTS)], 0)
+    table = ordinal.make_table(given, ranks, np.empty((1, 0)), LATENTS)
+    weights = ordinal.start_weights(loadings, categories.fidelity, edges, [np.eye(LATENTS)], 0)
     split = (np.arange(500, n_seen)[None], np.arange(500)[None])
-    weights, _ = ordinal_vae.fit(weights, designs, table, edges, split, 800, 0)
+    weights, _ = ordinal.fit(weights, designs, table, edges, split, 800, 0)
     seconds, test = time.perf_counter() - start, np.arange(n_seen, n_seen + TESTED)
-    return seconds, ordinal_vae.log_likelihood(weights, designs, table, edges, test, 0, 1000).mean()
+    return seconds, ordinal.log_likelihood(weights, designs, table, edges, test, 0, 1000).mean()
 
 
 def theirs(ranks, _, n_seen):

@@ -9,13 +9,13 @@ from timing import Timing, alone, row
 
 import traitlab as tl
 from traitlab.core import devices
-from traitlab.factors import vae
+from traitlab.factors.vae import gaussian
 
 RUNS, SWEEP = 10, (2, 4, 6, 8, 10, 12)
 
 
 def stacked(answers, sizes):
-    return [vae.fit_vae(answers, size, RUNS).summary for size in sizes][-1]
+    return [gaussian.fit_vae(answers, size, RUNS).summary for size in sizes][-1]
 
 
 def usually(train, answers, sizes, runs):
@@ -43,7 +43,7 @@ def least_seconds(shape, n_latent):
     """Divide the operations of `fit_vae`'s training by the rate of one large matrix product."""
     (n_people, n_items), square = shape, np.ones((2000, 2000), "float32")
     rate = 2 * 2000**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=3))
-    schedule = vae.plan(round(0.64 * n_people), n_items)
+    schedule = gaussian.plan(round(0.64 * n_people), n_items)
     outer, inner = 2 * n_items**2, 2 * n_items * 3 * n_latent
     # Each weight serves three products, except that the answers need no gradient.
     per_person = 2 * (5 * outer + 3 * inner)

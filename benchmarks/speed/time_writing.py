@@ -13,9 +13,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingA
 
 from traitlab.core import devices
 from traitlab.data.pools import starter_pool
-from traitlab.items import language, pattern, sampling, training, tuning
-from traitlab.items.models import locate
-from traitlab.items.similarity import nearest_items
+from traitlab.items.prediction.similarity import nearest_items
+from traitlab.items.pretrained import locate
+from traitlab.items.writing import descent, language, pattern, sampling, tuning
 
 LABELS = ["Extraversion", "Neuroticism", "Pessimism", "Egoism", "Joviality"]
 
@@ -31,8 +31,8 @@ def tune_ours(folder):
         [[*row, model.tokenizer.eos_token_id] for row in model.encode(texts)]
         for texts in (learnt, held_out)
     )
-    batches = [[rows[n] for n in b] for b in training.like_lengths(rows, np.random.default_rng(0))]
-    losses = training.train(model, batches, checked, 5e-4, checks=[len(batches)])
+    batches = [[rows[n] for n in b] for b in descent.like_lengths(rows, np.random.default_rng(0))]
+    losses = descent.train(model, batches, checked, 5e-4, checks=[len(batches)])
     model.network.save_pretrained(folder)
     model.tokenizer.save_pretrained(folder)
     return losses["held_out"].iloc[-1]

@@ -14,9 +14,9 @@ import nbformat
 import pandas as pd
 import pytest
 
-from traitlab.items import questionnaire, ratings
+from traitlab.items.fielding import questionnaire, ratings
 from traitlab.workflow import parameters
-from traitlab.workflow.report import write_report
+from traitlab.workflow.outputs.report import write_report
 
 pytestmark = pytest.mark.slow
 playwright = pytest.importorskip("playwright.sync_api")

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from traitlab.display.factors import plot_item_maps, plot_muted_items
 from traitlab.display.style import axes, marked, stamp, trait_colours
+from traitlab.display.traits.factors import plot_item_maps, plot_muted_items
 from traitlab.items.traits import BIG_FIVE
 
 NOTE = "These answers are simulated, and this note is long enough to be wrapped. " * 3

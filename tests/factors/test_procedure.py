@@ -11,12 +11,14 @@ from scipy import stats
 
 import traitlab as tl
 from traitlab.data.simulate import simulate
-from traitlab.factors import claims, findings, groups, muting, scores, stability, subsets, trials
+from traitlab.factors import muting, stability, trials
+from traitlab.factors.generalisation import groups, scores, subsets
 from traitlab.factors.intervals import over_runs
 from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import best_matches, latent_loadings, rotate_runs
 from traitlab.factors.naming import closest_scales, names_and_signs
-from traitlab.factors.splits import z_scores
+from traitlab.factors.vae.splits import z_scores
+from traitlab.papers.huang_zhang import claims, findings
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import traitlab as tl
-from traitlab.psychometrics.congruence import match_factors
-from traitlab.psychometrics.green_yang import green_yang
-from traitlab.psychometrics.reliability import alpha
+from traitlab.psychometrics.exploratory.congruence import match_factors
+from traitlab.psychometrics.reliability.alpha import alpha
+from traitlab.psychometrics.reliability.green_yang import green_yang
 
 
 @pytest.fixture

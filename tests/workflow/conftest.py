@@ -17,7 +17,7 @@ ending = "pass"
 """
 BODY = """import sys
 from pathlib import Path
-from traitlab.workflow import folder
+from traitlab.workflow.outputs import folder
 text = Path(scoring_key).read_text() if scoring_key else sys.executable
 finding = dict(kind="finding", name="double", text=text, note="", value=2 * seed)
 folder.write_record(Path(out), NAME, {"data": {}, "outputs": [finding]})

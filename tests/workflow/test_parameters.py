@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from traitlab.core.errors import InputError
 from traitlab.workflow import parameters
-from traitlab.workflow.study import read_study
+from traitlab.workflow.batch.study import read_study
 
 
 @pytest.mark.parametrize(

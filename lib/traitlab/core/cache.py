@@ -76,5 +76,10 @@ def _entry(step: Callable[..., Any], call: inspect.BoundArguments) -> Iterator[P
 def source_digest() -> str:
     """Hash the code, the built-in data and the library versions that results depend on."""
     sources = sorted([*PACKAGE.rglob("*.py"), *bundled("data").glob("[a-z]*.*")])
-    computing = [path for path in sources if path.parent.name not in ("display", "workflow")]
+    computing = [path for path in sources if not is_presentation(path)]
     return archive.fingerprint([*map(sha256, computing), *map(version, _NUMERIC_PACKAGES)])
+
+
+def is_presentation(source: Path) -> bool:
+    """Tell whether a source file only shows or keeps results, so that no step depends on it."""
+    return any(source.is_relative_to(PACKAGE / part) for part in ("display", "workflow"))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.tables import read_table, tidy, to_numbers
+from traitlab.data.tables.reading import read_table, tidy, to_numbers
 
 _ALIASES = {
     "item": ["item id", "item name", "variable", "name", "column", "code", "id"],

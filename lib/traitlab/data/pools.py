@@ -11,7 +11,7 @@ from traitlab.core.errors import InputError
 from traitlab.core.files import bundled, sha256
 from traitlab.data.downloads import Download, fetch
 from traitlab.data.item_table import parse_keys
-from traitlab.data.tables import read_table
+from traitlab.data.tables.reading import read_table
 
 MIN_STEMS, MAX_ROWS, MAX_CHARACTERS = 20, 50_000, 300
 

@@ -107,7 +107,7 @@ def simulate(
             signal[:, item] = strength * (curve - curve.mean()) / curve.std()
             loadings[item], nonlinear[item] = strength * np.isin(range(n_traits), involved), True
     unique = np.sqrt(np.clip(1 - signal.var(axis=0), 0.1, None))
-    shift = rng.uniform(0.6, 1.5, len(owner)) if kind == "skewed" else 0.0
+    shift = rng.uniform(0.6, 1.5, len(owner)) if kind == "skewed" else np.zeros(len(owner))
     if kind == "skewed" and rng.random() < 0.5:
         shift = shift * rng.choice([-1, 1], len(owner))
     codes = answer(signal + unique * rng.standard_normal(signal.shape), n_categories, rng, shift)
@@ -155,7 +155,7 @@ def random_design(kind: str, seed: int, *, small: bool = False) -> dict[str, Any
     sizes = rng.integers(fewest, 16, n_traits)
     if rng.random() < 0.5:
         sizes[:] = max(sizes[0], 5)
-    enough = max(300, 10 * sizes.sum())
+    enough = max(300, 10 * int(sizes.sum()))
     people = np.log([300, enough] if small else [enough, 20_000])
     return {
         "kind": kind,

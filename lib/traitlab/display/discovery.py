@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from traitlab.display.style import BLUE, ORANGE, PALE, SKY, nothing, panels, shorten
-from traitlab.factors.discovered import Discovery
+from traitlab.factors.discovery.result import Discovery
 
 _ROLES = {
     "trait": (BLUE, "", "Traits"),

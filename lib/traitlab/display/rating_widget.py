@@ -8,7 +8,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.items import ratings
+from traitlab.items.fielding import ratings
 
 _LABELS = {1: "Marks the trait", -1: "Marks its opposite", 0: "Reject"}
 

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import io
 import textwrap
 from collections.abc import Iterable
 from itertools import cycle
@@ -144,3 +145,14 @@ def stamp(figure: Figure, note: str) -> None:
             legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     below = -0.03 / figure.get_figheight()
     figure.text(0.006, below, textwrap.fill(note, 125), va="top", size=7, style="italic", c=GREY)
+
+
+def png(figure: Figure) -> bytes:
+    """Close a figure and return its picture, for a widget to show.
+
+    An Output widget could draw it too, but nbclient can wait on one for ever (its issue 312).
+    """
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110, bbox_inches="tight")
+    plt.close(figure)
+    return picture.getvalue()

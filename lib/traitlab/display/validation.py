@@ -19,9 +19,9 @@ from traitlab.display.style import (
     rows_height,
     shorten,
 )
-from traitlab.items.forecast import Forecast
-from traitlab.items.structure import Structure
-from traitlab.items.validation import RELIABLE, SALIENT, Reliabilities, ScaleFits
+from traitlab.items.fielding.forecast import Forecast
+from traitlab.papers.hommel.structure import Structure
+from traitlab.papers.hommel.validation import RELIABLE, SALIENT, Reliabilities, ScaleFits
 
 _AUTHORS: dict[str, dict[str, Any]] = {
     "human": {"color": "black", "marker": "s", "markerfacecolor": "white", "markersize": 4.5},

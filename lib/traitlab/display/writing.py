@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 import ipywidgets
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -19,9 +18,10 @@ from traitlab.display.style import (
     RECIPE_NAMES,
     axes,
     panels,
+    png,
     shorten,
 )
-from traitlab.items.tuning import Writer
+from traitlab.items.writing.tuning import Writer
 
 
 def plot_labels(counts: pd.DataFrame, n: int = 25, ax: Axes | None = None) -> Axes:
@@ -94,14 +94,20 @@ def temperature_slider(
 ) -> ipywidgets.VBox:
     """Return a widget that redraws the next token's probabilities as its slider moves."""
 
-    def draw(temperature: float) -> None:
-        ax = axes(height=3.2)
-        _token_bars(ax, reshape(chances, temperature).head(15))
-        ax.set(xlim=(0, 1), xlabel="Probability of being drawn next")
-        plt.show()
+    slider = ipywidgets.FloatSlider(
+        1.0, min=0.2, max=2.0, step=0.1, description="Temperature", continuous_update=False
+    )
+    picture = ipywidgets.Image(format="png")
 
-    slider = ipywidgets.FloatSlider(1.0, min=0.2, max=2.0, step=0.1, continuous_update=False)
-    return ipywidgets.interactive(draw, temperature=slider)
+    def draw(_change: object = None) -> None:
+        figure, (ax,) = panels(1, 1, 3.2)
+        _token_bars(ax, reshape(chances, slider.value).head(15))
+        ax.set(xlim=(0, 1), xlabel="Probability of being drawn next")
+        picture.value = png(figure)
+
+    slider.observe(draw, "value")
+    draw()
+    return ipywidgets.VBox([slider, picture])
 
 
 def plot_similarity(nearest: Mapping[str, pd.DataFrame], threshold: float) -> Figure:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.data.answers import check_answers
-from traitlab.factors.agreement import Agreement, judge
-from traitlab.factors.splits import Splits, split_people, z_scores, zero_filled
+from traitlab.factors.vae.agreement import Agreement, judge
+from traitlab.factors.vae.splits import Splits, split_people, z_scores, zero_filled
 
 _LEAST_UNIQUENESS = 0.005  # Bartlett's weights divide by it
 

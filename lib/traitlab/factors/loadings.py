@@ -9,10 +9,10 @@ import pandas as pd
 from traitlab.core.errors import InputError
 from traitlab.factors.linear import LinearFit
 from traitlab.factors.naming import names_and_signs
-from traitlab.factors.splits import z_scores
-from traitlab.factors.vae import USED_VARIANCE, VaeFit
-from traitlab.psychometrics.congruence import tucker
-from traitlab.psychometrics.rotation import rotate
+from traitlab.factors.vae.gaussian import USED_VARIANCE, VaeFit
+from traitlab.factors.vae.splits import z_scores
+from traitlab.psychometrics.exploratory.congruence import tucker
+from traitlab.psychometrics.exploratory.rotation import rotate
 
 Fit = VaeFit | LinearFit
 

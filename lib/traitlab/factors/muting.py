@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from traitlab.data.survey import Survey
-from traitlab.factors.agreement import column_correlations
 from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import (
     Fit,
@@ -18,9 +17,10 @@ from traitlab.factors.loadings import (
     training_values,
     typical_run,
 )
-from traitlab.factors.splits import z_scores
-from traitlab.factors.vae import VaeFit
-from traitlab.psychometrics.congruence import match_factors
+from traitlab.factors.vae.agreement import column_correlations
+from traitlab.factors.vae.gaussian import VaeFit
+from traitlab.factors.vae.splits import z_scores
+from traitlab.psychometrics.exploratory.congruence import match_factors
 
 _SAME_FACTOR = 0.85  # Tucker congruence from which two runs' factors are averaged
 METHOD = (

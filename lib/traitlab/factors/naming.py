@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from traitlab.psychometrics.congruence import tucker
+from traitlab.psychometrics.exploratory.congruence import tucker
 
 LEVELS = ("domain", "facet")
 _LEAST_RESEMBLANCE = 0.5

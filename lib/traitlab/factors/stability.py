@@ -11,7 +11,7 @@ import pandas as pd
 from traitlab.core.errors import InputError
 from traitlab.factors.loadings import Fit, latent_loadings, rotate_runs
 from traitlab.factors.naming import names_and_signs
-from traitlab.psychometrics.congruence import tucker
+from traitlab.psychometrics.exploratory.congruence import tucker
 
 # The paper does not say where its threshold starts, or by how much it rises.
 THRESHOLDS = np.append(np.arange(50, 100, 2) / 100, [0.99, 0.999, np.inf])

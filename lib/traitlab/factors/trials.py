@@ -14,7 +14,7 @@ from traitlab.factors.linear import LinearFit, fit_linear
 from traitlab.factors.loadings import Rotated, best_matches, latent_loadings, rotate_runs
 from traitlab.factors.naming import scale_congruence
 from traitlab.factors.stability import Stability, cluster_factors
-from traitlab.factors.vae import VaeFit, fit_vae
+from traitlab.factors.vae.gaussian import VaeFit, fit_vae
 
 VAE, EVERY_LATENT, LINEAR = "VAE", "VAE, every latent", "Linear"
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.items import prediction
-from traitlab.items.wording import construct_prompt
+from traitlab.items.prediction import predictor
+from traitlab.items.prediction.wording import construct_prompt
 
 ON_CONSTRUCT = 0.35
 
@@ -39,7 +39,7 @@ class Construct:
             raise InputError(f"The construct is {self.name!r}. Give a name, such as 'Optimism'.")
         if not isinstance(self.definition, str):
             raise InputError(f"The definition of {self.name!r} is no text. Give a phrase, or ''.")
-        markers = tuple(prediction.check_texts(self.markers))
+        markers = tuple(predictor.check_texts(self.markers))
         keys = pd.to_numeric(np.ravel(self.keys), errors="coerce")
         if len(keys) and not (len(keys) == len(markers) and np.isfinite(keys).all() and keys.any()):
             raise InputError(
@@ -82,8 +82,8 @@ def construct_fit(
         Labelled by text and name. The sign is the item's key, and a size of `ON_CONSTRUCT` or
         more counts as measuring the construct.
     """
-    texts, listed = prediction.check_texts(texts), as_constructs(constructs)
-    items = prediction.loadings(texts)
+    texts, listed = predictor.check_texts(texts), as_constructs(constructs)
+    items = predictor.loadings(texts)
     fits = {construct.name: items @ direction(construct) for construct in listed}
     return pd.DataFrame(fits, index=texts)
 
@@ -101,9 +101,9 @@ def as_constructs(constructs: str | Construct | Iterable[str | Construct]) -> li
 
 
 def direction(construct: Construct) -> np.ndarray:
-    """Return the construct's unit vector in the space of `prediction.loadings`."""
+    """Return the construct's unit vector in the space of `predictor.loadings`."""
     texts = construct.markers or [construct_prompt(construct.name, construct.definition)]
-    vector = np.array(construct.keys or np.ones(len(texts))) @ prediction.loadings(texts)
+    vector = np.array(construct.keys or np.ones(len(texts))) @ predictor.loadings(texts)
     if np.allclose(vector, 0):
         raise InputError(f"The markers of {construct.name!r} cancel out. Check their keys.")
     return vector / np.linalg.norm(vector)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.core.files import sha256
-from traitlab.data.spreadsheets import write_table
-from traitlab.data.tables import read_table, to_numbers
+from traitlab.data.tables.reading import read_table, to_numbers
+from traitlab.data.tables.writing import write_table
 from traitlab.items.versions import check_format
 
 FORMAT = "traitlab ledger 1"

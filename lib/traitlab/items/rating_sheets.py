@@ -10,8 +10,8 @@ from openpyxl.styles import Alignment
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from traitlab.core.files import replacing
-from traitlab.data.spreadsheets import write_table
-from traitlab.items import ratings
+from traitlab.data.tables.writing import write_table
+from traitlab.items.fielding import ratings
 
 
 def write_sheets(

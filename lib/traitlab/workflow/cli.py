@@ -68,8 +68,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(options: argparse.Namespace) -> str:
-    from traitlab.workflow import parameters, publish, runner
-    from traitlab.workflow.study import Study, cell_folder, compare, read_study
+    from traitlab.workflow import parameters
+    from traitlab.workflow.batch import runner
+    from traitlab.workflow.batch.study import Study, cell_folder, compare, read_study
+    from traitlab.workflow.outputs import publish
 
     study = read_study(options.study) if options.study else Study()
     flags = {name: getattr(options, name) for name in ("data_dir", "download", "device")}
@@ -114,14 +116,14 @@ def _run(options: argparse.Namespace) -> str:
 
 
 def _report(options: argparse.Namespace) -> str:
-    from traitlab.workflow.report import write_report
+    from traitlab.workflow.outputs.report import write_report
 
     return f"The report is {write_report(options.folder)}"
 
 
 def _copy_notebooks(options: argparse.Namespace) -> str:
+    from traitlab.workflow.outputs.publish import copy_without_outputs
     from traitlab.workflow.parameters import notebooks
-    from traitlab.workflow.publish import copy_without_outputs
 
     if taken := [path.name for path in notebooks() if (options.folder / path.name).exists()]:
         raise InputError(f"{options.folder} already holds {taken[0]}. Choose another folder.")

@@ -1,0 +1,1 @@
+"""A grid of cells to answers: platforms, blocks, codes and careless people."""

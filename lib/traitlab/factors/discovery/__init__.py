@@ -1,0 +1,1 @@
+"""How many traits the answers hold, and which."""

@@ -1,0 +1,1 @@
+"""Whether factors hold in other groups and smaller surveys, and what they predict."""

@@ -1,0 +1,1 @@
+"""Ratings, questionnaires and the pilot."""

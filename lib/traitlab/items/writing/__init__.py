@@ -1,0 +1,1 @@
+"""Writers of items: tuning a language model and sampling from it."""

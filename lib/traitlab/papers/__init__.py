@@ -1,0 +1,1 @@
+"""Each paper's published figures and particular choices, and the verdicts on them."""

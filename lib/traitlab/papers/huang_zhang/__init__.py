@@ -1,0 +1,1 @@
+"""Huang and Zhang (2022): finding factors with a variational autoencoder."""

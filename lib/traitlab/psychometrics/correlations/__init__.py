@@ -1,0 +1,1 @@
+"""Thresholds, polychoric correlations and their sampling errors."""

@@ -1,0 +1,1 @@
+"""Exploratory factor analysis, rotation, parallel analysis and congruence."""

@@ -1,0 +1,1 @@
+"""Factor models: lavaan's syntax, the one estimator, and what is read from a fit."""

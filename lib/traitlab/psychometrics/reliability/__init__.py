@@ -1,0 +1,1 @@
+"""Alpha, omega, item analysis and kappa."""

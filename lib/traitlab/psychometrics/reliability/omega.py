@@ -1,0 +1,234 @@
+"""Omega, the reliability of a sum of ordered answers, for one scale or to compare two."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from traitlab.core.errors import InputError
+from traitlab.data.answers import check_answers, require_frame
+from traitlab.psychometrics.keys import Keys, majority_keys, read_keys
+from traitlab.psychometrics.models.solution import MAX_ITEMS
+from traitlab.psychometrics.printing import headed, listed
+from traitlab.psychometrics.reliability.green_yang import (
+    fit_one_factor,
+    resampled_omegas,
+    sample_omega,
+)
+
+MAX_BOOTSTRAP = 1_000_000
+
+
+@dataclass(frozen=True)
+class Omega:
+    """A scale's reliability.
+
+    Attributes
+    ----------
+    value : float
+        NaN if one factor has no proper solution; `problems` then says why.
+    interval : (float, float) or None
+        The 95% percentile interval of the resamples that succeeded; None without a bootstrap.
+    failed : int
+        Resamples that did not converge, or had a constant item or a negative residual variance.
+    reversed : list
+        The items that were scored in reverse.
+    loadings : Series by item
+        After reversal.
+    n : int
+        People who answered every item.
+    draws : ndarray of shape (bootstrap,)
+        Each resample's omega, NaN where it failed.
+    problems : tuple of str
+    """
+
+    value: float
+    interval: tuple[float, float] | None
+    failed: int
+    reversed: list
+    loadings: pd.Series
+    n: int
+    draws: np.ndarray
+    problems: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        value = "could not be estimated" if np.isnan(self.value) else f"{self.value:.3f}"
+        lines = [f"Omega {value} ({len(self.loadings)} items, {self.n:,} people)."]
+        if self.interval and not np.isnan(self.value):
+            lines.append(_describe_interval(self.interval, self.failed, len(self.draws)))
+        if self.reversed:
+            lines.append(f"Reversed: {listed(self.reversed, MAX_ITEMS)}.")
+        return headed(self.problems, "\n".join(lines))
+
+
+@dataclass(frozen=True)
+class OmegaDifference:
+    """One scale's omega less another's, with a percentile interval and two-sided p-value.
+
+    `failed` counts resamples in which either scale failed. `first` and `second` are the scales'
+    own results for the `n` people who completed both.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    pvalue: float
+    failed: int
+    first: Omega
+    second: Omega
+    n: int
+
+    def __repr__(self) -> str:
+        problems = [f"First scale: {problem}" for problem in self.first.problems]
+        problems += [f"Second scale: {problem}" for problem in self.second.problems]
+        if np.isnan(self.value):
+            return headed(problems, "The difference in omega could not be estimated.")
+        lines = [
+            f"Omega {self.first.value:.3f} against {self.second.value:.3f} ({self.n:,} people): "
+            f"difference {self.value:.3f}, p = {self.pvalue:.2g}.",
+            _describe_interval(self.interval, self.failed, len(self.first.draws)),
+        ]
+        if reversed_items := self.first.reversed + self.second.reversed:
+            lines.append(f"Reversed: {listed(reversed_items, MAX_ITEMS)}.")
+        return headed(problems, "\n".join(lines))
+
+
+def omega(answers: pd.DataFrame, keys: Keys = None, bootstrap: int = 0, *, seed: int = 0) -> Omega:
+    """Estimate the share of a sum score's variance that is due to the items' one factor.
+
+    The factor is fitted by WLSMV to complete rows, and the sum's variance comes from the sample's
+    polychoric correlations, as in semTools' `compRelSEM(fit, ord.scale = TRUE, obs.var = TRUE)`.
+
+    Parameters
+    ----------
+    answers : DataFrame of shape (n_people, n_items)
+        One scale of at least three items.
+    keys : dict, Series or list of 1 and -1, optional
+        Without keys, items that load against the majority are reversed. Resamples keep the keys.
+    bootstrap : int
+        The number of resamples for an interval.
+    seed : int
+    """
+    if not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_BOOTSTRAP:
+        raise InputError(
+            f"bootstrap is {bootstrap!r}. Give a whole number of resamples from 0 to "
+            f"{MAX_BOOTSTRAP:,}, such as 5000."
+        )
+    complete = check_answers(answers, listwise=True, min_items=3, max_items=MAX_ITEMS)
+    items = complete.columns
+    if keys is None:
+        signs = majority_keys(fit_one_factor(complete).values[: len(items)])
+    else:
+        signs = read_keys(keys, items)
+    solution = fit_one_factor(complete * signs)
+    sample, loadings = solution.sample, solution.values[: len(items)]
+    loadings = np.abs(loadings) * majority_keys(loadings)
+
+    value, draws, problems = (
+        sample_omega(solution),
+        np.full(bootstrap, np.nan),
+        list(solution.problems),
+    )
+    if not np.isnan(value):
+        if bootstrap:
+            draws = resampled_omegas(solution, bootstrap, seed)
+        problems += _doubts(items[loadings < 0], draws)
+    return Omega(
+        value=value,
+        interval=_percentiles(draws) if bootstrap else None,
+        failed=int(np.isnan(draws).sum()),
+        reversed=items[signs < 0].tolist(),
+        loadings=pd.Series(loadings if solution.usable else np.nan, items, name="loading"),
+        n=sample.n,
+        draws=draws,
+        problems=tuple(problems),
+    )
+
+
+def omega_difference(
+    first: pd.DataFrame,
+    second: pd.DataFrame,
+    first_keys: Keys = None,
+    second_keys: Keys = None,
+    bootstrap: int = 5000,
+    *,
+    seed: int = 0,
+) -> OmegaDifference:
+    """Compare the omegas of two scales that the same people answered, by resampling the people.
+
+    Parameters
+    ----------
+    first, second : DataFrame of shape (n_people, n_items)
+        With the same index. People who skipped an item of either scale are dropped from both.
+    first_keys, second_keys, bootstrap, seed
+        As for `omega`.
+    """
+    require_frame(first)
+    require_frame(second)
+    if not first.index.equals(second.index):
+        raise InputError(
+            "The two scales have different rows. Select both from one table, so that each row is "
+            "the same person."
+        )
+    if not bootstrap:
+        raise InputError(
+            "A difference is judged by resampling. Set bootstrap, for example to 5000."
+        )
+    both = (first.notna().all(axis=1) & second.notna().all(axis=1)).to_numpy()
+    return paired_difference(
+        omega(first[both], first_keys, bootstrap, seed=seed),
+        omega(second[both], second_keys, bootstrap, seed=seed),
+    )
+
+
+def paired_difference(first: Omega, second: Omega) -> OmegaDifference:
+    """Compare omegas of the same people in the same order, bootstrapped with the same seed.
+
+    That gives both the same resamples. `omega_difference` sees to it.
+    """
+    if first.n != second.n or len(first.draws) != len(second.draws):
+        raise InputError(
+            "The omegas come from different people or resamples. Use omega_difference."
+        )
+    gaps = first.draws - second.draws
+    n_good = int(np.isfinite(gaps).sum())
+    tail = int(min((gaps <= 0).sum(), (gaps >= 0).sum()))
+    return OmegaDifference(
+        value=first.value - second.value,
+        interval=_percentiles(gaps),
+        pvalue=min(1.0, 2 * (tail + 1) / (n_good + 1)) if n_good else np.nan,
+        failed=len(gaps) - n_good,
+        first=first,
+        second=second,
+        n=first.n,
+    )
+
+
+def _doubts(opposed: pd.Index, draws: np.ndarray) -> list[str]:
+    doubts = []
+    if len(opposed):
+        doubts.append(
+            f"As keyed, {listed(opposed)} load against the other items, which lowers omega. "
+            "Check the keys."
+        )
+    if np.isnan(draws).sum() > 0.05 * len(draws):
+        doubts.append(
+            f"{np.isnan(draws).mean():.0%} of the resamples failed, so the interval describes only "
+            "the better-behaved ones and may be too narrow."
+        )
+    return doubts
+
+
+def _percentiles(draws: np.ndarray) -> tuple[float, float]:
+    good = draws[np.isfinite(draws)]
+    if not len(good):
+        return np.nan, np.nan
+    # Rank (n + 1) × p: NumPy's default would narrow the interval when resamples are few.
+    low, high = np.quantile(good, [0.025, 0.975], method="weibull")
+    return float(low), float(high)
+
+
+def _describe_interval(interval: tuple[float, float], failed: int, bootstrap: int) -> str:
+    return (
+        f"95% percentile interval {interval[0]:.3f} to {interval[1]:.3f}; "
+        f"{failed:,} of {bootstrap:,} resamples failed."
+    )

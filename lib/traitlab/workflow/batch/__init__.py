@@ -1,0 +1,1 @@
+"""Running the notebooks unattended: checks, papermill, resuming and grids."""

@@ -1,0 +1,103 @@
+"""Checks that come before the first notebook, so that bad input costs no waiting.
+
+Readers are imported where they are needed, since most runs need few of them.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from traitlab.core import devices
+from traitlab.core.errors import InputError
+from traitlab.workflow.parameters import PATHS
+
+_OWN_STUDY = ("responses", "items", "scale", "missing", "item_table", "group")
+
+
+def check(plan: Mapping[Path, Mapping[str, Any]], out: Path, needs_public_data: bool) -> None:
+    """Read every input that the planned notebooks name, and locate their models."""
+    numbers = {notebook.stem[:2] for notebook in plan}
+    values = {name: value for given in plan.values() for name, value in given.items()}
+    devices.resolve(values["device"])
+    for name in PATHS:
+        if values.get(name) and name != "ratings" and not Path(values[name]).exists():
+            raise InputError(f"`{name}` names {values[name]}, which does not exist.")
+    _check_public_data(numbers, values, needs_public_data)
+    _check_own_input(values, out)
+    for given in plan.values():
+        input_paths(given, out)
+
+
+def input_paths(values: Mapping[str, Any], out: Path) -> dict[str, Path]:
+    """Locate the files, folders and models on which one notebook's results depend."""
+    from traitlab.items.pretrained import locate
+
+    # Left empty, these two are looked for in the run folder.
+    implied = {"ratings": out / "ratings", "scoring_key": out / "questionnaire"}
+    named = {name: values[name] or implied.get(name) for name in PATHS if name in values}
+    # The public data are left out: no file but the published one is accepted.
+    paths = {n: Path(p) for n, p in named.items() if p and n != "data_dir"}
+    if "model" in values:
+        paths["model"] = locate(values["model"])
+    if "model" in values or "pilot" in values:
+        from traitlab.items.prediction.predictor import ENCODERS
+
+        paths |= {name: locate(name) for name in ENCODERS}
+    return paths
+
+
+def _check_public_data(numbers: set[str], values: Mapping[str, Any], required: bool) -> None:
+    own_answers = bool(values.get("responses"))
+    needed = {
+        "BIG5": (numbers & {"01", "02", "03", "05"} and not own_answers) or "08" in numbers,
+        "HEXACO": "04" in numbers or ("05" in numbers and not own_answers),
+        "IPIP": numbers & {"06", "07", "08"} and not values.get("pool"),
+    }
+    for name in filter(needed.get, needed):
+        from traitlab.data.downloads import fetch
+
+        if fetch(name, values["data_dir"], values["download"]) is None and required:
+            raise InputError(
+                f"This profile needs the real {name} data. Add --data-dir or --download."
+            )
+
+
+def _check_own_input(values: Mapping[str, Any], out: Path) -> None:
+    if any(values.get(name) for name in _OWN_STUDY):
+        from traitlab.data.answers import check_answers
+        from traitlab.factors.vae.gaussian import MIN_PEOPLE
+        from traitlab.papers.huang_zhang.studies import five_factor_study
+
+        survey = five_factor_study(**{name: values[name] for name in _OWN_STUDY})
+        try:
+            check_answers(survey.answers, min_rows=MIN_PEOPLE)
+        except InputError as error:
+            raise InputError(f"{survey.name}: {error}") from error
+    if values.get("spi_dir"):
+        from traitlab.data.public import read_spi
+
+        read_spi(values["spi_dir"])
+    if values.get("pool"):
+        from traitlab.data.pools import read_pool
+
+        read_pool(values["pool"])
+    if "recipe" in values:
+        from traitlab.items.writing.tuning import check_recipe
+
+        check_recipe(values["recipe"])
+    if values.get("constructs"):
+        from traitlab.items.writing.generation import parse_constructs
+
+        parse_constructs(values["constructs"])
+    if "judges" in values:
+        from traitlab.items.fielding.ratings import check_judges, read_rows
+
+        if len(values["judges"]) < 2:
+            raise InputError("`judges` takes at least two names, such as [first, second].")
+        check_judges(values["judges"])
+        read_rows(values["ratings"] or out / "ratings")
+    if values.get("pilot"):
+        from traitlab.items.fielding.pilot import read_pilot
+
+        key = values["scoring_key"] or out / "questionnaire"
+        read_pilot(values["pilot"], key, max_speed=values["max_speed"])

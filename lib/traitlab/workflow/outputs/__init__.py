@@ -1,0 +1,1 @@
+"""What a run leaves: figures, tables, the report and the published pages."""

@@ -1,0 +1,143 @@
+"""What a notebook calls to keep its figures, tables and findings."""
+
+import html
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import Image, display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from traitlab.core import devices
+from traitlab.core.errors import InputError
+from traitlab.core.files import replacing
+from traitlab.data.tables.writing import write_table
+from traitlab.display.style import stamp, use_style
+from traitlab.display.tables import table_html
+from traitlab.workflow.outputs import folder
+
+
+@dataclass
+class Chapter:
+    """One notebook's share of a run folder."""
+
+    name: str
+    out: Path
+    note: str = ""
+    caption: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+    products: list[str] = field(default_factory=list)
+    outputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+
+    def use(self, *sources: Any) -> None:
+        """Declare what the outputs from here on rest on, until the next call.
+
+        A source is a sentence, or has `stand_in` (a sentence, or empty), `files` (hashes) and
+        perhaps a `caption` for figures.
+        """
+        notes = [s if isinstance(s, str) else s.stand_in for s in sources]
+        self.note = " ".join(dict.fromkeys(filter(None, notes)))
+        self.caption = " ".join(s.caption for s in sources if hasattr(s, "caption"))
+        for source in sources:
+            self.files.update(getattr(source, "files", {}))
+        self._save()
+
+    def figure(self, name: str, drawn: Axes | Figure, note: str = "") -> None:
+        """Show a figure, and save it as PNG and PDF with any stand-in named on its face."""
+        figure, note = cast(Figure, drawn.figure), self._with(note)
+        stamp(figure, f"{self.caption} {note}".strip())
+        stem = f"figures/{self.name[:2]}_{name}"
+        for kind, metadata in ("png", {}), ("pdf", {"CreationDate": None}):
+            with replacing(folder.claim(self.out, f"{stem}.{kind}")) as scratch:
+                figure.savefig(scratch, dpi=150, bbox_inches="tight", metadata=metadata)
+        plt.close(figure)
+        title = figure.get_suptitle() or figure.axes[0].get_title() or name
+        self._keep("figure", name, title, note, files=[f"{stem}.png", f"{stem}.pdf"])
+        display(Image((self.out / f"{stem}.png").read_bytes(), width=760, alt=title))
+
+    def table(self, name: str, table: pd.DataFrame | pd.Series, title: str, note: str = "") -> None:
+        """Show an aggregate table, and save it as CSV. Never pass respondents' rows."""
+        table, note = pd.DataFrame(table), self._with(note)
+        file, labelled = f"tables/{self.name[:2]}_{name}.csv", _has_labels(table)
+        saved = table.assign(**{"rests on": note}) if note else table
+        write_table(saved, folder.claim(self.out, file), index=labelled)
+        page = table_html(table, title, note, labelled)
+        self._keep("table", name, title, note, files=[file], html=page)
+        plain = table.to_string(index=labelled, max_rows=60, float_format="{:.3f}".format)
+        _show(page, f"{title}\n{plain}\n{note}")
+
+    def verdicts(self, table: pd.DataFrame, title: str, note: str = "") -> None:
+        """Show a paper's claims with a `verdict` on each, and keep them for the findings page."""
+        self.table("verdicts", table, title, note)
+        self.outputs["table verdicts"]["rows"] = table.reset_index().to_dict("records")
+        groups = table.groupby("verdict", sort=False).groups
+        lists = [f"{v[0].upper()}{v[1:]}: {'; '.join(claims)}." for v, claims in groups.items()]
+        self.finding("verdicts", " ".join([*lists, note]).strip())
+
+    def finding(self, name: str, text: str, value: float | None = None) -> None:
+        """Show a conclusion made from the run's numbers, and lead the report with it.
+
+        `value` is its headline number, by which the cells of a grid are compared.
+        """
+        self._keep("finding", name, text, self.note, value=None if value is None else float(value))
+        page = f"<b>{html.escape(text)}</b> <i>{html.escape(self.note)}</i>"
+        _show(page, f"{text} {self.note}")
+
+    def method(self, name: str, text: str) -> None:
+        """Add a sentence to the report's methods paragraph."""
+        self._keep("method", name, text, "")
+        _show(html.escape(text), text)
+
+    def wrote(self, *paths: Path) -> None:
+        """Name further files made under `out`, so that a rerun notices when one is gone."""
+        self.products += [path.relative_to(self.out).as_posix() for path in paths]
+        self._save()
+
+    def _with(self, note: str) -> str:
+        return self.note if note in self.note else f"{self.note} {note}".strip()
+
+    def _keep(self, kind: str, name: str, text: str, note: str, **more: Any) -> None:
+        self.outputs[f"{kind} {name}"] = dict(kind=kind, name=name, text=text, note=note, **more)
+        self._save()
+
+    def _save(self) -> None:
+        record = {
+            "data": self.files,
+            "outputs": list(self.outputs.values()),
+            "wrote": self.products,
+        }
+        folder.write_record(self.out, self.name, record)
+
+
+def start(name: str, out: str = "", device: str = "auto") -> Chapter:
+    """Begin the notebook `name`, replacing the figures and tables it left under `out` before.
+
+    Its name starts with two digits of its own, as its files will. `device` holds from here on
+    for the whole process.
+    """
+    if not re.fullmatch(r"\d\d_[\w -]+", name):
+        raise InputError(f"The name {name!r} must be two digits and words, as in '10_my_study'.")
+    os.environ["TRAITLAB_DEVICE"] = devices.resolve(device)
+    use_style()
+    chapter = Chapter(name, Path(out or "runs/notebooks").expanduser().absolute())
+    for other in folder.records(chapter.out):
+        if other != name and other[:2] == name[:2]:
+            raise InputError(f"{other} has the number {name[:2]} in this folder. Take another.")
+    folder.clear(chapter.out, name)
+    return chapter
+
+
+def _has_labels(table: pd.DataFrame) -> bool:
+    return any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
+
+
+def _show(page: str, plain: str) -> None:
+    # JupyterLab would typeset the middle of "$5 or $10", but does not pair delimiters that
+    # stand in different elements.
+    page = page.replace("$", "<span>$</span>")
+    display({"text/html": f"<div>{page}</div>", "text/plain": plain.strip()}, raw=True)
