@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from traitlab.core.errors import InputError
-from traitlab.data.answers import check_answers, pairwise_pearson
+from traitlab.data.answers import check_answers, continuous_columns, pairwise_pearson
 from traitlab.data.strays import stray_codes
 
 
@@ -139,3 +139,16 @@ def test_pairwise_pearson_agrees_with_pandas(seed, missing):
     answers = draw(range(1, 6), range(2), range(-3, 4), seed=seed)
     answers = answers.mask(np.random.default_rng(seed + 1).random(answers.shape) < missing)
     np.testing.assert_allclose(pairwise_pearson(answers.to_numpy())[0], answers.corr(), atol=1e-12)
+
+
+def test_sliders_pass_on_request_but_not_their_missing_codes():
+    answers = draw(range(101), range(1, 6), np.linspace(-3, 3, 61))
+    assert continuous_columns(answers) == ["q0", "q2"]
+    pd.testing.assert_frame_equal(check_answers(answers, continuous=True), answers)
+    with pytest.raises(InputError, match="'q2' looks continuous"):
+        check_answers(answers, continuous=["q0"])
+    for item, code in [("q0", -1), ("q0", 999), ("q1", 99), ("q2", -99), ("q2", 99)]:
+        spoiled = answers.copy()
+        spoiled.loc[0, item] = code
+        with pytest.raises(InputError, match=f"'{item}' has the stray code {code}"):
+            check_answers(spoiled, continuous=True)

@@ -1,10 +1,12 @@
 """The check that every analysis makes of its answers before it computes anything."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.strays import stray_codes
+from traitlab.data.strays import stray_codes, stray_measurements
 
 MIN_ROWS = 20
 MAX_ITEMS = 1000
@@ -21,6 +23,7 @@ def check_answers(
     min_rows: int = MIN_ROWS,
     min_items: int = 2,
     max_items: int = MAX_ITEMS,
+    continuous: bool | Collection[str] = (),
 ) -> pd.DataFrame:
     """Return `answers` as floats, or refuse answers that would give misleading numbers.
 
@@ -32,6 +35,9 @@ def check_answers(
         Drop the rows that lack an answer, and judge what is left.
     min_rows, min_items, max_items : int
         The sizes that the caller can work with.
+    continuous : bool or collection of str
+        The columns that may hold any numbers, such as a slider's; True allows it in every column.
+        Those of them that look like ratings are still checked as ratings.
 
     Raises
     ------
@@ -53,13 +59,18 @@ def check_answers(
     answers = as_numbers(answers)
     given = ~np.isnan(answers.to_numpy())
     _refuse_too_few(given, answers.columns, listwise, min_rows)
-    _refuse_unlike_ratings(answers)
+    _refuse_unlike_ratings(answers, answers.columns if continuous is True else continuous or ())
     dropped = listwise and not given.all()
     if dropped:
         answers = answers[given.all(axis=1)]
     _refuse_constant(answers, dropped)
     _refuse_copies(answers)
     return answers
+
+
+def continuous_columns(answers: pd.DataFrame) -> list[str]:
+    """List the columns that hold fractions, or more values than a rating scale has."""
+    return [item for item, column in as_numbers(answers).items() if _is_measured(column.unique())]
 
 
 def as_numbers(answers: pd.DataFrame) -> pd.DataFrame:
@@ -146,13 +157,22 @@ def _refuse_too_few(given: np.ndarray, items: pd.Index, listwise: bool, min_rows
         )
 
 
-def _refuse_unlike_ratings(answers: pd.DataFrame) -> None:
+def _is_measured(values: np.ndarray) -> bool:
+    values = values[~np.isnan(values)]
+    return len(values) > MAX_CATEGORIES or bool((values != np.round(values)).any())
+
+
+def _refuse_unlike_ratings(answers: pd.DataFrame, continuous: Collection[str]) -> None:
     tallies = {}
     for item, column in zip(answers.columns, answers.to_numpy().T, strict=True):
         codes, counts = np.unique(column, return_counts=True)
         codes = codes[~np.isnan(codes)]  # NaN sorts last, so `counts` stays in step
-        fractions = codes[np.isinf(codes) | (codes != np.round(codes))]
-        if len(fractions) or len(codes) > MAX_CATEGORIES:
+        if np.isinf(codes).any():
+            raise InputError(f"Item {item!r} has an infinite value. Make it NaN, or correct it.")
+        if not _is_measured(codes):
+            tallies[item] = dict(zip(codes.tolist(), counts.tolist(), strict=False))
+        elif item not in continuous:
+            fractions = codes[codes != np.round(codes)]
             found = (
                 f"the value {fractions[0]:g}, which is not a whole number"
                 if len(fractions)
@@ -163,7 +183,11 @@ def _refuse_unlike_ratings(answers: pd.DataFrame) -> None:
                 f"coded, in at most {MAX_CATEGORIES} whole-number categories and with NaN for no "
                 "answer, or leave the column out."
             )
-        tallies[item] = dict(zip(codes.tolist(), counts.tolist(), strict=False))
+        elif far := stray_measurements(codes.tolist()):
+            raise InputError(
+                f"Item {item!r} has the stray code {far[0]:g}, far from its other values. If it "
+                f"means no answer, remove it with `answers.replace({far[0]:g}, float('nan'))`."
+            )
     by_item = zip(tallies, stray_codes(list(tallies.values())), strict=True)
     if strays := [(item, found_codes) for item, found_codes in by_item if found_codes]:
         item, found_codes = strays[0]

@@ -1,9 +1,11 @@
 """Codes that lie outside an item's scale, such as 9, 99, -1 or -9 beside 1 to 5."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 _NINES = (9, 99, 999, 9999)
+_MISSING_CODE = re.compile(r"-[1-9]|-?(66+|77+|88+|9+[6-9])")
 
 
 def stray_codes(tallies: Sequence[Mapping[float, int]]) -> list[list[float]]:
@@ -14,6 +16,16 @@ def stray_codes(tallies: Sequence[Mapping[float, int]]) -> list[list[float]]:
     """
     used = {code for tally in tallies for code in tally}
     return [_outside_scale(tally, used) if len(tally) > 1 else [] for tally in tallies]
+
+
+def stray_measurements(values: Sequence[float]) -> list[float]:
+    """List the missing codes, such as -99 or 999, among a measurement's different values."""
+    plain = [value for value in values if not _MISSING_CODE.fullmatch(f"{value:g}")]
+    if not plain:
+        return []
+    low, high = min(plain), max(plain)
+    floor = 0 if low >= 0 else 2 * low - high
+    return sorted(value for value in values if not floor <= value <= 2 * high - min(low, 0))
 
 
 def _outside_scale(tally: Mapping[float, int], used: set[float]) -> list[float]:
