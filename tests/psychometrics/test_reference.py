@@ -7,7 +7,6 @@ import pytest
 import traitlab as tl
 from traitlab.psychometrics.exploratory.congruence import match_factors
 from traitlab.psychometrics.reliability.alpha import alpha
-from traitlab.psychometrics.reliability.green_yang import green_yang
 
 
 @pytest.fixture
@@ -60,20 +59,18 @@ def test_reliabilities_match_semtools_and_psych(scale, prefix, reference, bfi):
     expected, answers = reference["omega"][scale], bfi.filter(like=prefix).dropna()
     result = tl.omega(answers)
     assert result.reversed == (["A1"] if prefix == "A" else [])
-    assert result.value == pytest.approx(expected["green_yang_sample"], abs=1e-5)
+    assert result.value == pytest.approx(expected["green_yang_model"], abs=1e-5)
+    by_sample = tl.omega(answers, variance="sample").value
+    assert by_sample == pytest.approx(expected["green_yang_sample"], abs=1e-5)
     assert alpha(answers).value == pytest.approx(expected["alpha"], abs=1e-7)
 
-    # The three variants that traitlab does not report follow from its loadings and thresholds.
+    # The two variants that traitlab does not report follow from its loadings and thresholds.
     keyed = answers * np.where(answers.columns.isin(result.reversed), -1, 1)
     loadings, observed = result.loadings.to_numpy(), tl.polychoric(keyed).to_numpy()
     true = loadings.sum() ** 2
     assert true / observed.sum() == pytest.approx(expected["latent_sample"], abs=1e-5)
     implied = true + (1 - loadings**2).sum()
     assert true / implied == pytest.approx(expected["latent_model"], abs=1e-5)
-    counts = keyed.apply(lambda item: item.value_counts().sort_index().to_numpy()).to_numpy()
-    pairs = np.outer(loadings, loadings)[np.triu_indices(5, 1)]
-    by_model = green_yang(counts[..., None], loadings[:, None], pairs)[0]
-    assert by_model == pytest.approx(expected["green_yang_model"], abs=1e-5)
 
 
 def test_polychorics_match_lavaan(reference, bfi):

@@ -1,13 +1,68 @@
-"""Which items of a scale are reverse-worded, and their reversal."""
+"""Which items of a scale are reverse-worded: as given, or found by one rule."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigh
 
 from traitlab.core.errors import InputError
 
 type Keys = Mapping[Hashable, float] | Sequence[float] | pd.Series | np.ndarray | None
+
+_FOLDS = 10
+_FLATTERY = 0.03  # in alpha
+
+
+@dataclass(frozen=True)
+class Keying:
+    """1 or -1 for each item, reasons to distrust them, and what else a reader should know."""
+
+    signs: np.ndarray
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def key_scale(complete: pd.DataFrame, keys: Keys) -> Keying:
+    """Read `keys`, or find them in checked and complete answers.
+
+    Items are keyed by their sign on the first principal component of the Pearson correlations,
+    and the larger side is forward. In a tie, so is the side of the item whose name sorts first.
+    """
+    if keys is not None:
+        return Keying(read_keys(keys, complete.columns))
+    centred = complete.to_numpy() - complete.to_numpy().mean(axis=0)
+    signs, problems, notes = _first_component_signs(centred.T @ centred), [], []
+    if signs.sum():
+        signs *= np.sign(signs.sum())
+    else:
+        anchor = np.argmin(complete.columns.map(str))
+        signs *= signs[anchor]
+        notes.append(
+            "As many items point one way as the other, so the scale's direction is arbitrary: "
+            f"{complete.columns[anchor]} was taken as forward. Give keys to choose it."
+        )
+    if (signs < 0).any():
+        own, fair = (
+            cronbach(np.cov(keyed, rowvar=False))
+            for keyed in (centred * signs, _keyed_by_others(centred, signs))
+        )
+        if own - fair > _FLATTERY:
+            problems.append(
+                "The keys were found in these same answers, which flatters the scale: alpha is "
+                f"{own:.2f} with them, but {fair:.2f} when each person is scored with keys found "
+                "in other people's answers. Give the keys that the items were written with."
+            )
+    return Keying(signs, tuple(problems), tuple(notes))
+
+
+def cronbach(covariances: np.ndarray) -> float:
+    """Cronbach's alpha of keyed items; NaN for a single item, or a sum that does not vary."""
+    n_items, total = len(covariances), covariances.sum()
+    if n_items < 2 or total <= 1e-12 * np.trace(covariances):
+        return np.nan
+    return float(n_items / (n_items - 1) * (1 - np.trace(covariances) / total))
 
 
 def read_keys(keys: Keys, items: pd.Index) -> np.ndarray:
@@ -29,13 +84,22 @@ def read_keys(keys: Keys, items: pd.Index) -> np.ndarray:
     return given.astype(int)
 
 
-def majority_keys(loadings: np.ndarray) -> np.ndarray:
-    """Key items by the signs of their loadings: most, or in a tie the first, count forward."""
-    signs = np.where(loadings < 0, -1, 1)
-    return signs * (np.sign(signs.sum()) or signs[0])
-
-
 def leading_direction(correlations: np.ndarray) -> np.ndarray:
     """Loadings on the first principal component, with the first item's not negative."""
-    values, vectors = np.linalg.eigh(correlations)
-    return vectors[:, -1] * np.sqrt(abs(values[-1])) * (-1 if vectors[0, -1] < 0 else 1)
+    values, vectors = eigh(correlations, subset_by_index=[len(correlations) - 1] * 2)
+    return vectors[:, 0] * np.sqrt(abs(values[0])) * (-1 if vectors[0, 0] < 0 else 1)
+
+
+def _first_component_signs(products: np.ndarray) -> np.ndarray:
+    spread = np.sqrt(np.diag(products).clip(1e-12))
+    return np.where(leading_direction(products / np.outer(spread, spread)) < 0, -1, 1)
+
+
+def _keyed_by_others(centred: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Key each tenth of the people by the other nine, with the scale pointing as `signs` do."""
+    products, keyed = centred.T @ centred, centred.copy()
+    for fold in range(_FOLDS):
+        held = centred[fold::_FOLDS]
+        found = _first_component_signs(products - held.T @ held)
+        keyed[fold::_FOLDS] *= found * (np.sign(found @ signs) or 1)
+    return keyed

@@ -28,3 +28,26 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     """Name the first few of `names`, and count the rest."""
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def noted(notes: Iterable[str]) -> str:
+    """The closing paragraph of a summary: what a reader should know, though nothing is wrong."""
+    return "\n".join(textwrap.fill(f"Note: {note}", 88) for note in notes)
+
+
+def left_out(answers: pd.DataFrame, listwise: bool) -> tuple[str, ...]:
+    """Say how many people an analysis leaves out, and why; nothing if it uses everyone."""
+    skipped = answers.isna()
+    blank = skipped.all(axis=1).to_numpy()
+    partial = skipped[skipped.any(axis=1).to_numpy() & ~blank] if listwise else skipped[:0]
+    reasons = []
+    if len(partial):
+        by_item = partial.sum()
+        reasons.append(
+            f"{len(partial):,} skipped at least one item (most often {by_item.idxmax()}, "
+            f"by {by_item.max():,})"
+        )
+    if blank.any():
+        reasons.append(f"{blank.sum():,} answered none of the items")
+    total = f"{len(partial) + blank.sum():,} of {len(answers):,} people were left out"
+    return (f"{total}: {' and '.join(reasons)}.",) if reasons else ()

@@ -7,27 +7,34 @@ import pandas as pd
 from scipy.special import fdtri
 
 from traitlab.data.answers import as_numbers, check_answers
-from traitlab.psychometrics.correlations.matrices import standardise
-from traitlab.psychometrics.keys import Keys, leading_direction, majority_keys, read_keys
-from traitlab.psychometrics.printing import listed
-from traitlab.psychometrics.reliability.green_yang import omega_if_dropped
+from traitlab.psychometrics.keys import Keys, cronbach, key_scale
+from traitlab.psychometrics.printing import headed, left_out, listed, noted
+from traitlab.psychometrics.reliability.green_yang import one_factor
 
 MAX_ANALYSED = 100
 
 
 @dataclass(frozen=True)
 class Alpha:
-    """Cronbach's alpha, its 95% interval, the people used and the items that were reversed."""
+    """Cronbach's alpha, its 95% interval, the people used and the items that were reversed.
+
+    `n_total` counts the rows given. `problems` are reasons for distrust, and `notes` say who was
+    left out and whether the scale's direction is arbitrary.
+    """
 
     value: float
     interval: tuple[float, float]
     n: int
     reversed: list
+    n_total: int
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         low, high = self.interval
         text = f"Alpha {self.value:.3f}, 95% interval {low:.3f} to {high:.3f}, {self.n:,} people."
-        return text + (f" Reversed: {listed(self.reversed, 50)}." if self.reversed else "")
+        text += f" Reversed: {listed(self.reversed, 50)}." if self.reversed else ""
+        return headed(self.problems, text, noted(self.notes))
 
 
 def alpha(answers: pd.DataFrame, keys: Keys = None) -> Alpha:
@@ -40,11 +47,18 @@ def alpha(answers: pd.DataFrame, keys: Keys = None) -> Alpha:
         Without keys, items that oppose the majority on the first component are reversed.
     """
     complete = check_answers(answers, listwise=True)
-    signs, covariances = _keyed_covariances(complete, keys)
-    n, n_items = complete.shape
-    value = _alpha(covariances)
+    keying, (n, n_items) = key_scale(complete, keys), complete.shape
+    value = cronbach(np.cov(complete.to_numpy() * keying.signs, rowvar=False))
     low, high = 1 - (1 - value) * fdtri(n - 1, (n - 1) * (n_items - 1), [0.975, 0.025])
-    return Alpha(value, (float(low), float(high)), n, complete.columns[signs < 0].tolist())
+    return Alpha(
+        value=value,
+        interval=(float(low), float(high)),
+        n=n,
+        reversed=complete.columns[keying.signs < 0].tolist(),
+        n_total=len(answers),
+        problems=keying.problems,
+        notes=(*left_out(as_numbers(answers), listwise=True), *keying.notes),
+    )
 
 
 def item_analysis(answers: pd.DataFrame, keys: Keys = None) -> pd.DataFrame:
@@ -66,7 +80,9 @@ def item_analysis(answers: pd.DataFrame, keys: Keys = None) -> pd.DataFrame:
     """
     complete = check_answers(answers, listwise=True, max_items=MAX_ANALYSED)
     answers, items = as_numbers(answers), complete.columns
-    signs, covariances = _keyed_covariances(complete, keys)
+    signs = key_scale(complete, keys).signs
+    keyed = complete * signs
+    covariances = np.cov(keyed.to_numpy(), rowvar=False)
     variances, with_total = np.diag(covariances), covariances.sum(axis=0)
     rest_variances = covariances.sum() - 2 * with_total + variances
     rests = [np.delete(np.arange(len(items)), item) for item in range(len(items))]
@@ -80,23 +96,9 @@ def item_analysis(answers: pd.DataFrame, keys: Keys = None) -> pd.DataFrame:
         "floor": shares.iloc[:, 0],
         "ceiling": shares.iloc[:, -1],
         "item_rest": (with_total - variances) / np.sqrt(variances * rest_variances),
-        "alpha_if_dropped": [_alpha(covariances[np.ix_(rest, rest)]) for rest in rests],
-        "omega_if_dropped": omega_if_dropped(complete * signs),
+        "alpha_if_dropped": [cronbach(covariances[np.ix_(rest, rest)]) for rest in rests],
+        "omega_if_dropped": [one_factor(keyed.iloc[:, rest]).omega for rest in rests]
+        if len(items) > 3
+        else np.nan,
     }
     return pd.DataFrame(table, items).join(shares.rename(columns="share_{:.0f}".format))
-
-
-def _keyed_covariances(complete: pd.DataFrame, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
-    covariances = np.cov(complete.to_numpy(), rowvar=False)
-    if keys is None:
-        signs = majority_keys(leading_direction(standardise(covariances)))
-    else:
-        signs = read_keys(keys, complete.columns)
-    return signs, covariances * np.outer(signs, signs)
-
-
-def _alpha(covariances: np.ndarray) -> float:
-    n_items = len(covariances)
-    if n_items < 2:
-        return np.nan
-    return float(n_items / (n_items - 1) * (1 - np.trace(covariances) / covariances.sum()))

@@ -1,22 +1,20 @@
 """Omega, the reliability of a sum of ordered answers, for one scale or to compare two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from traitlab.core.errors import InputError
-from traitlab.data.answers import check_answers, require_frame
-from traitlab.psychometrics.keys import Keys, majority_keys, read_keys
+from traitlab.data.answers import as_numbers, check_answers, require_frame
+from traitlab.psychometrics.keys import Keys, key_scale
 from traitlab.psychometrics.models.solution import MAX_ITEMS
-from traitlab.psychometrics.printing import headed, listed
-from traitlab.psychometrics.reliability.green_yang import (
-    fit_one_factor,
-    resampled_omegas,
-    sample_omega,
-)
+from traitlab.psychometrics.printing import headed, left_out, listed, noted
+from traitlab.psychometrics.reliability.green_yang import OneFactor, one_factor
 
 MAX_BOOTSTRAP = 1_000_000
+POOR_SRMR = 0.08
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,13 @@ class Omega:
     draws : ndarray of shape (bootstrap,)
         Each resample's omega, NaN where it failed.
     problems : tuple of str
+        Reasons for distrust, first of all that one factor does not fit.
+    n_total : int
+        The rows given.
+    srmr : float
+        The typical correlation that one factor leaves unexplained.
+    notes : tuple of str
+        Who was left out and why, and whether the scale's direction is arbitrary.
     """
 
     value: float
@@ -50,6 +55,9 @@ class Omega:
     n: int
     draws: np.ndarray
     problems: tuple[str, ...]
+    n_total: int
+    srmr: float
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         value = "could not be estimated" if np.isnan(self.value) else f"{self.value:.3f}"
@@ -58,7 +66,7 @@ class Omega:
             lines.append(_describe_interval(self.interval, self.failed, len(self.draws)))
         if self.reversed:
             lines.append(f"Reversed: {listed(self.reversed, MAX_ITEMS)}.")
-        return headed(self.problems, "\n".join(lines))
+        return headed(self.problems, "\n".join(lines), noted(self.notes))
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ class OmegaDifference:
     """One scale's omega less another's, with a percentile interval and two-sided p-value.
 
     `failed` counts resamples in which either scale failed. `first` and `second` are the scales'
-    own results for the `n` people who completed both.
+    own results for the `n` people who completed both, and `notes` says who was left out.
     """
 
     value: float
@@ -76,6 +84,7 @@ class OmegaDifference:
     first: Omega
     second: Omega
     n: int
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         problems = [f"First scale: {problem}" for problem in self.first.problems]
@@ -89,23 +98,33 @@ class OmegaDifference:
         ]
         if reversed_items := self.first.reversed + self.second.reversed:
             lines.append(f"Reversed: {listed(reversed_items, MAX_ITEMS)}.")
-        return headed(problems, "\n".join(lines))
+        return headed(problems, "\n".join(lines), noted(self.notes))
 
 
-def omega(answers: pd.DataFrame, keys: Keys = None, bootstrap: int = 0, *, seed: int = 0) -> Omega:
+def omega(
+    answers: pd.DataFrame,
+    keys: Keys = None,
+    bootstrap: int = 0,
+    *,
+    variance: str = "model",
+    seed: int = 0,
+) -> Omega:
     """Estimate the share of a sum score's variance that is due to the items' one factor.
 
-    The factor is fitted by WLSMV to complete rows, and the sum's variance comes from the sample's
-    polychoric correlations, as in semTools' `compRelSEM(fit, ord.scale = TRUE, obs.var = TRUE)`.
+    The factor is fitted by WLSMV to complete rows, as for semTools'
+    `compRelSEM(fit, ord.scale = TRUE, obs.var = FALSE)`.
 
     Parameters
     ----------
     answers : DataFrame of shape (n_people, n_items)
         One scale of at least three items.
     keys : dict, Series or list of 1 and -1, optional
-        Without keys, items that load against the majority are reversed. Resamples keep the keys.
+        Without keys, they are found as for `alpha`. Resamples keep the keys.
     bootstrap : int
         The number of resamples for an interval.
+    variance : {"model", "sample"}
+        Whose variance of the sum to divide by. The sample's is semTools' default, and can give
+        a value above 1 when one factor fits badly.
     seed : int
     """
     if not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_BOOTSTRAP:
@@ -113,34 +132,29 @@ def omega(answers: pd.DataFrame, keys: Keys = None, bootstrap: int = 0, *, seed:
             f"bootstrap is {bootstrap!r}. Give a whole number of resamples from 0 to "
             f"{MAX_BOOTSTRAP:,}, such as 5000."
         )
+    if variance not in ("model", "sample"):
+        raise InputError(f"variance is {variance!r}. Use 'model' or 'sample'.")
     complete = check_answers(answers, listwise=True, min_items=3, max_items=MAX_ITEMS)
-    items = complete.columns
-    if keys is None:
-        signs = majority_keys(fit_one_factor(complete).values[: len(items)])
-    else:
-        signs = read_keys(keys, items)
-    solution = fit_one_factor(complete * signs)
-    sample, loadings = solution.sample, solution.values[: len(items)]
-    loadings = np.abs(loadings) * majority_keys(loadings)
-
-    value, draws, problems = (
-        sample_omega(solution),
-        np.full(bootstrap, np.nan),
-        list(solution.problems),
-    )
-    if not np.isnan(value):
-        if bootstrap:
-            draws = resampled_omegas(solution, bootstrap, seed)
-        problems += _doubts(items[loadings < 0], draws)
+    items, keying = complete.columns, key_scale(complete, keys)
+    fit = one_factor(complete * keying.signs, bootstrap, seed, sample_variance=variance == "sample")
+    loadings = fit.loadings * (np.sign(np.sign(fit.loadings).sum()) or np.sign(fit.loadings.sum()))
+    srmr = float(np.sqrt((fit.residuals**2).sum() / (len(fit.residuals) + len(items))))
+    srmr = np.nan if np.isnan(loadings).any() else srmr
+    problems = [*_misfit(fit, srmr), *fit.problems, *keying.problems]
+    if not np.isnan(fit.omega):
+        problems += _doubts(items[loadings < 0], fit.draws)
     return Omega(
-        value=value,
-        interval=_percentiles(draws) if bootstrap else None,
-        failed=int(np.isnan(draws).sum()),
-        reversed=items[signs < 0].tolist(),
-        loadings=pd.Series(loadings if solution.usable else np.nan, items, name="loading"),
-        n=sample.n,
-        draws=draws,
+        value=fit.omega,
+        interval=_percentiles(fit.draws) if bootstrap else None,
+        failed=int(np.isnan(fit.draws).sum()),
+        reversed=items[keying.signs < 0].tolist(),
+        loadings=pd.Series(loadings, items, name="loading"),
+        n=len(complete),
+        draws=fit.draws,
         problems=tuple(problems),
+        n_total=len(answers),
+        srmr=srmr,
+        notes=(*left_out(as_numbers(answers), listwise=True), *keying.notes),
     )
 
 
@@ -174,10 +188,11 @@ def omega_difference(
             "A difference is judged by resampling. Set bootstrap, for example to 5000."
         )
     both = (first.notna().all(axis=1) & second.notna().all(axis=1)).to_numpy()
-    return paired_difference(
+    difference = paired_difference(
         omega(first[both], first_keys, bootstrap, seed=seed),
         omega(second[both], second_keys, bootstrap, seed=seed),
     )
+    return replace(difference, notes=left_out(pd.concat([first, second], axis=1), listwise=True))
 
 
 def paired_difference(first: Omega, second: Omega) -> OmegaDifference:
@@ -201,6 +216,17 @@ def paired_difference(first: Omega, second: Omega) -> OmegaDifference:
         second=second,
         n=first.n,
     )
+
+
+def _misfit(fit: OneFactor, srmr: float) -> list[str]:
+    """Object to residuals that are large, and larger than a small sample leaves by chance."""
+    df = len(fit.residuals) - len(fit.loadings)
+    if not (df and srmr > POOR_SRMR and chdtrc(df, fit.chisq) < 0.01):
+        return []
+    return [
+        f"One factor does not fit these items (SRMR {srmr:.3f}, above {POOR_SRMR}), so omega is "
+        "not the reliability of one trait. They may measure several: look at them with `efa`."
+    ]
 
 
 def _doubts(opposed: pd.Index, draws: np.ndarray) -> list[str]:
