@@ -15,11 +15,11 @@ BATCH_TOKENS = 400
 Rows = Sequence[Sequence[int]]
 
 
-def like_lengths(rows: Rows, rng: np.random.Generator) -> list[list[int]]:
-    """Group the rows' numbers into batches of at most `BATCH_TOKENS`, in random order."""
+def like_lengths(rows: Rows, rng: np.random.Generator, size: int = BATCH_TOKENS) -> list[list[int]]:
+    """Group the rows' numbers into batches of at most `size` tokens, in random order."""
     batches: list[list[int]] = [[]]
     for number in np.argsort([len(row) for row in rows] + rng.random(len(rows))):
-        if batches[-1] and (len(batches[-1]) + 1) * len(rows[number]) > BATCH_TOKENS:
+        if batches[-1] and (len(batches[-1]) + 1) * len(rows[number]) > size:
             batches.append([])
         batches[-1].append(int(number))
     return [batches[number] for number in rng.permutation(len(batches))]

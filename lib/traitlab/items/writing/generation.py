@@ -42,12 +42,15 @@ def parse_constructs(constructs: Constructs) -> list[Construct]:
 
 
 def generate_items(
-    writer: Writer | str | Path,
+    writer: Writer | str | Path | None,
     constructs: Constructs,
     n: int = 100,
     *,
     key: int = 0,
     temperatures: Sequence[float] = TEMPERATURES,
+    respondents: str = "",
+    time_frame: str = "",
+    reading_level: str = "",
     seed: int = 0,
 ) -> pd.DataFrame:
     """Draw `n` candidate items for each construct. Nothing is screened or left out.
@@ -73,7 +76,7 @@ def generate_items(
         `recipe`, `model`, `temperature`, `settings` (JSON) and `seed`.
     """
     wanted = parse_constructs(constructs)
-    writer = writer if isinstance(writer, Writer) else open_writer(writer)
+    writer = open_writer(writer)
     _check(writer, n * len(wanted), key, temperatures)
     keys = [key] if key or not writer.knows_keys else [1, -1, 1]
     cells = list(product(keys, temperatures))

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from traitlab.items.writing.language import LanguageModel
 
 GPT2 = "openai-community/gpt2"
+DEFAULT_WRITER = "HuggingFaceTB/SmolLM3-3B"
 LEARNING_RATES = {"paper": 5e-4, "keyed": 2e-4}
 _PASSES, _MOST_STEPS = {"paper": 1.25, "keyed": 2.0}, 100  # when the steps are not given
+_LARGEST_BATCH = 16_384
 _COLUMNS = ["text", "label", "key"]
 _RECORD, _FORMAT = "traitlab.json", 1
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 100
@@ -92,6 +94,7 @@ def fine_tune(
     steps: int = 0,
     learning_rate: float | None = None,
     label_tokens: bool = False,
+    batch_tokens: int = 400,
     seed: int = 0,
 ) -> Writer:
     """Tune a causal language model on a pool of items, and save it.
@@ -109,15 +112,19 @@ def fine_tune(
         "paper" is Hommel et al.'s: their pattern, and all weights trained. "keyed" learns keys
         and examples too, and leaves the word vectors alone so that new labels keep their meaning.
     steps : int
-        Each takes about 400 tokens. 0 suits the pool: one or two passes, at most 100 steps.
+        0 suits the pool: one or two passes, at most 100 steps.
     learning_rate : float, default 5e-4 for the paper's recipe and 2e-4 for the keyed one
     label_tokens : bool
         Add each label to the vocabulary as one token (the paper's recipe only).
+    batch_tokens : int
+        The tokens that one step learns from. An item with its labels has about 20.
     """
     check_recipe(recipe)
     rate = LEARNING_RATES[recipe] if learning_rate is None else learning_rate
     if steps < 0 or not 0 < rate < 1:
         raise InputError("Give 0 or more steps, and a learning rate between 0 and 1.")
+    if not 0 < batch_tokens <= _LARGEST_BATCH:
+        raise InputError(f"Give `batch_tokens` from 1 to {_LARGEST_BATCH:,}, such as 400.")
     if label_tokens and recipe != "paper":
         raise InputError("Only the paper's recipe can learn label tokens. Use recipe='paper'.")
     settings = {
@@ -125,6 +132,7 @@ def fine_tune(
         "steps": int(steps),
         "learning_rate": rate,
         "label_tokens": label_tokens,
+        "batch_tokens": int(batch_tokens),
         "seed": int(seed),
     }
     items, base = as_pool(pool).items[_COLUMNS].drop_duplicates(["text", "label"]), locate(model)
@@ -144,8 +152,11 @@ def cached_writer(pool: ItemPool, model: str | Path = GPT2, **options: Any) -> W
     return fine_tune(None, pool, model, **options)
 
 
-def open_writer(model: str | Path) -> Writer:
+def open_writer(model: Writer | str | Path | None = None) -> Writer:
     """Open a folder that `fine_tune` filled, or take any causal model as it is."""
+    if isinstance(model, Writer):
+        return model
+    model = DEFAULT_WRITER if model is None else model
     folder = locate(model)
     if not (folder / _RECORD).exists():
         return Writer(_name(model, folder), str(folder))
@@ -202,7 +213,8 @@ def _tune(
     passes = 0
     while not batches or len(batches) < steps:
         rows = encode_pool(model, learnt, recipe, rng)
-        batches += [[rows[n] for n in batch] for batch in descent.like_lengths(rows, rng)]
+        dealt = descent.like_lengths(rows, rng, settings["batch_tokens"])
+        batches += [[rows[n] for n in batch] for batch in dealt]
         passes += 1
         steps = steps or min(round(_PASSES[recipe] * len(batches)), _MOST_STEPS)
     checks = {round(steps * quarter / 4) for quarter in range(5)}
