@@ -18,6 +18,7 @@ from .items.prediction.selection import select_items as select_items
 from .items.writing.generation import generate_items as generate_items
 from .items.writing.scales import write_scale as write_scale
 from .items.writing.tuning import fine_tune as fine_tune
+from .items.writing.tuning import open_writer as open_writer
 from .psychometrics.correlations.polychoric import polychoric as polychoric
 from .psychometrics.correlations.polychoric import thresholds as thresholds
 from .psychometrics.exploratory.congruence import match_factors as match_factors
