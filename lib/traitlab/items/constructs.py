@@ -11,6 +11,7 @@ from traitlab.items.prediction import predictor
 from traitlab.items.prediction.wording import construct_prompt
 
 ON_CONSTRUCT = 0.35
+_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Construct:
         object.__setattr__(self, "keys", tuple(map(float, keys)))
 
 
+type Constructs = str | Construct | Iterable[str | Construct]
+
+
 def factor_construct(loadings: pd.Series, text: pd.Series, n_markers: int = 6) -> Construct:
     """Describe a factor by its marker items, those that load on it most, so as to write more.
 
@@ -71,9 +75,7 @@ def factor_construct(loadings: pd.Series, text: pd.Series, n_markers: int = 6) -
     return Construct(str(loadings.name or "F1"), markers=tuple(wordings), keys=keys)
 
 
-def construct_fit(
-    texts: Iterable[str], constructs: str | Construct | Iterable[str | Construct]
-) -> pd.DataFrame:
+def construct_fit(texts: Iterable[str], constructs: Constructs) -> pd.DataFrame:
     """Predict each item's correlation with each construct.
 
     Returns
@@ -88,11 +90,23 @@ def construct_fit(
     return pd.DataFrame(fits, index=texts)
 
 
-def as_constructs(constructs: str | Construct | Iterable[str | Construct]) -> list[Construct]:
-    """Turn one or several names or constructs into a list of constructs with distinct names."""
+def as_construct(construct: str | Construct) -> Construct:
+    """Read "Name" or "Name: definition"; a `Construct` stays as it is."""
+    if isinstance(construct, Construct):
+        return construct
+    if not isinstance(construct, str):
+        raise InputError(f"The construct is {construct!r}. Give a name, such as 'Optimism'.")
+    name, _, definition = " ".join(construct.split()).partition(":")
+    if len(name) > _LONGEST_NAME:
+        raise InputError(f"{name!r} is too long for a construct's name. Write 'Name: definition'.")
+    return Construct(name.strip(), definition.strip())
+
+
+def as_constructs(constructs: Constructs) -> list[Construct]:
+    """Read one or several constructs, whose names must differ."""
     several = isinstance(constructs, Iterable) and not isinstance(constructs, str)
     given: list = list(constructs) if several else [constructs]  # type: ignore[arg-type]
-    listed = [each if isinstance(each, Construct) else Construct(each) for each in given]
+    listed = [as_construct(each) for each in given]
     names = pd.Index([construct.name.casefold() for construct in listed])
     if names.has_duplicates:
         twice = listed[names.duplicated().argmax()].name

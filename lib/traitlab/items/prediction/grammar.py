@@ -2,8 +2,8 @@
 
 import re
 
-_WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?|\d+")
-_FEWEST_WORDS, _MOST_EASY_WORDS = 3, 16
+from traitlab.items.prediction.vocabulary import words
+
 _BROKEN = re.compile(
     r"""[^\w\s.,'’"“”!%$–—-] | _              # markup, or a stray piece of the pattern
     | \b(?:a|an|the|and|or|but|because|than|if|unless|when|my|your|their|very|i)\W*$
@@ -30,13 +30,7 @@ _NEGATION = re.compile(
 
 def is_broken(text: str) -> bool:
     """Say whether `text` is not one whole sentence."""
-    return (
-        len(_WORD.findall(text)) < _FEWEST_WORDS
-        or not text[0].isupper()
-        or text.count('"') % 2 == 1
-        or not text.rstrip('"”').endswith((".", "!"))
-        or bool(_BROKEN.search(text.lower()))
-    )
+    return len(words(text)) < 3 or text.count('"') % 2 == 1 or bool(_BROKEN.search(text.lower()))
 
 
 def is_double_barrelled(text: str) -> bool:
@@ -44,13 +38,6 @@ def is_double_barrelled(text: str) -> bool:
     return bool(_SECOND_CLAIM.search(text.lower()))
 
 
-def difficulties(text: str) -> list[str]:
-    """List what makes `text` hard to read."""
-    words = _WORD.findall(text.lower())
-    long_words = [word for word in words if len(re.findall("[aeiouy]+", word.rstrip("e"))) >= 4]
-    found = {
-        "long": len(words) > _MOST_EASY_WORDS,
-        "double negation": len(_NEGATION.findall(text.lower())) > 1,
-        "hard words": len(long_words) > 1,
-    }
-    return [name for name, present in found.items() if present]
+def has_double_negation(text: str) -> bool:
+    """Say whether one negation in `text` undoes another."""
+    return len(_NEGATION.findall(text.lower())) > 1
