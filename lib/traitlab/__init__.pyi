@@ -13,6 +13,7 @@ from .items.constructs import Construct as Construct
 from .items.constructs import factor_construct as factor_construct
 from .items.ledger import read_ledger as read_ledger
 from .items.prediction.predictor import predict_correlations as predict_correlations
+from .items.prediction.review import review_items as review_items
 from .items.prediction.screening import screen_items as screen_items
 from .items.prediction.selection import select_items as select_items
 from .items.writing.generation import generate_items as generate_items
