@@ -13,7 +13,7 @@ from traitlab.data.tables.reading import read_table, to_numbers
 from traitlab.data.tables.writing import write_table
 from traitlab.items.versions import check_format
 
-FORMAT = "traitlab ledger 1"
+FORMAT = "traitlab ledger 2"
 COLUMNS = {
     "id": str,
     "text": str,
@@ -40,12 +40,17 @@ COLUMNS = {
     "settings": str,
     "seed": int,
 }
+_SINCE_VERSION_2 = ("problems", "endorsement")
 KEPT = "passed the screen"
 # In the order in which they are tried; an item is dropped for the first that applies.
 REASONS = (
     "unfinished",
+    "not English",
     "broken sentence",
+    "nonsense",
     "double-barrelled",
+    "double negation",
+    "hard to read",
     "copy of a pool item",
     "paraphrase of a pool item",
     "off the construct",
@@ -108,15 +113,18 @@ def write_ledger(ledger: pd.DataFrame, path: str | Path) -> None:
 
 def read_ledger(path: str | Path) -> pd.DataFrame:
     """Read what `write_ledger` saved, also after a spreadsheet program has saved it again."""
-    table = read_table(path, required=[*COLUMNS, "format"])
+    always = [name for name in COLUMNS if name not in _SINCE_VERSION_2]
+    table = read_table(path, [*always, "format"], _SINCE_VERSION_2)
     check_format(table, FORMAT, path)
+    table = table.reindex(columns=list(COLUMNS), fill_value="")
     for name, kind in COLUMNS.items():
         if kind is str:
             continue
         cells = table[name].str.casefold().replace({"true": "1", "false": "0"})
         numbers = to_numbers(cells)
-        if numbers.isna().any():
-            row = numbers.isna().idxmax()
+        is_unknown = cells.eq("") & (name == "endorsement")
+        if (is_lost := numbers.isna() & ~is_unknown).any():
+            row = is_lost.idxmax()
             raise InputError(f"{path}, row {row}, has no readable {name!r}. Restore the cell.")
         table[name] = numbers.astype(kind)
-    return table[list(COLUMNS)].reset_index(drop=True)
+    return table.reset_index(drop=True)
