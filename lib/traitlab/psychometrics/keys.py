@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 
-from traitlab.core.errors import InputError
+from traitlab.core.errors import InputError, nearest
+from traitlab.data.answers import require_frame
 
 type Keys = Mapping[Hashable, float] | Sequence[float] | pd.Series | np.ndarray | None
 
@@ -33,16 +34,9 @@ def key_scale(complete: pd.DataFrame, keys: Keys) -> Keying:
     if keys is not None:
         return Keying(read_keys(keys, complete.columns))
     centred = complete.to_numpy() - complete.to_numpy().mean(axis=0)
-    signs, problems, notes = _first_component_signs(centred.T @ centred), [], []
-    if signs.sum():
-        signs *= np.sign(signs.sum())
-    else:
-        anchor = np.argmin(complete.columns.map(str))
-        signs *= signs[anchor]
-        notes.append(
-            "As many items point one way as the other, so the scale's direction is arbitrary: "
-            f"{complete.columns[anchor]} was taken as forward. Give keys to choose it."
-        )
+    signs, problems = _first_component_signs(centred.T @ centred), []
+    turn, notes = forward(signs, complete.columns)
+    signs *= turn
     if (signs < 0).any():
         own, fair = (
             cronbach(np.cov(keyed, rowvar=False))
@@ -54,7 +48,19 @@ def key_scale(complete: pd.DataFrame, keys: Keys) -> Keying:
                 f"{own:.2f} with them, but {fair:.2f} when each person is scored with keys found "
                 "in other people's answers. Give the keys that the items were written with."
             )
-    return Keying(signs, tuple(problems), tuple(notes))
+    return Keying(signs, tuple(problems), notes)
+
+
+def forward(loadings: np.ndarray, items: pd.Index) -> tuple[int, tuple[str, ...]]:
+    """1 or -1, whichever makes most `loadings` positive; and a note if that is a tie."""
+    signs = np.where(loadings < 0, -1, 1)
+    if signs.sum():
+        return int(np.sign(signs.sum())), ()
+    anchor = np.argmin(items.map(str))
+    return int(signs[anchor]), (
+        "As many items point one way as the other, so the scale's direction is arbitrary: "
+        f"{items[anchor]} was taken as forward. Give keys to choose it.",
+    )
 
 
 def cronbach(covariances: np.ndarray) -> float:
@@ -82,6 +88,31 @@ def read_keys(keys: Keys, items: pd.Index) -> np.ndarray:
         if pd.isna(key) or key not in (1, -1):
             raise InputError(f"The key of {item!r} is {key!r}. Use 1, or -1 for a reversed item.")
     return given.astype(int)
+
+
+def keyed_items(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """Check a table of items, and keep those in a scale; a key that is not known stays NaN."""
+    require_frame(answers)
+    if not isinstance(items, pd.DataFrame) or not {"domain", "key"} <= set(items.columns):
+        raise InputError(
+            "`items` must be a DataFrame indexed by item, with the columns `domain` (the item's "
+            "scale) and `key` (1, or -1 if reversed). `read_item_table` reads one from a file."
+        )
+    if "item" in items and not items.index.isin(answers.columns).any():
+        items = items.set_index("item")
+    items = items[items["domain"].notna() & (items["domain"] != "")]
+    if items.empty:
+        raise InputError("No item has a `domain`. Fill in the name of each item's scale.")
+    for item in items.index[items.index.duplicated()][:1]:
+        raise InputError(f"Item {item!r} is listed twice. Give each item one row and one scale.")
+    for item in items.index[~items.index.isin(answers.columns)][:1]:
+        raise InputError(
+            f"Item {item!r} is not a column of the answers; the closest is "
+            f"{nearest(str(item), map(str, answers.columns))!r}. Index `items` by column name."
+        )
+    known = items["key"].dropna()
+    keys = pd.Series(read_keys(known, known.index), known.index, float)
+    return items.assign(domain=items["domain"].astype(object), key=keys)
 
 
 def leading_direction(correlations: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 UNSOUND = "UNSOUND FIT"
+POOR_SRMR = 0.08
 
 
 def headed(problems: Iterable[str], *paragraphs: str) -> str:

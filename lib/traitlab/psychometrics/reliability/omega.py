@@ -8,13 +8,12 @@ from scipy.special import chdtrc
 
 from traitlab.core.errors import InputError
 from traitlab.data.answers import as_numbers, check_answers, require_frame
-from traitlab.psychometrics.keys import Keys, key_scale
+from traitlab.psychometrics.keys import Keys, forward, key_scale
 from traitlab.psychometrics.models.solution import MAX_ITEMS
-from traitlab.psychometrics.printing import headed, left_out, listed, noted
+from traitlab.psychometrics.printing import POOR_SRMR, headed, left_out, listed, noted
 from traitlab.psychometrics.reliability.green_yang import OneFactor, one_factor
 
 MAX_BOOTSTRAP = 1_000_000
-POOR_SRMR = 0.08
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ def omega(
     complete = check_answers(answers, listwise=True, min_items=3, max_items=MAX_ITEMS)
     items, keying = complete.columns, key_scale(complete, keys)
     fit = one_factor(complete * keying.signs, bootstrap, seed, sample_variance=variance == "sample")
-    loadings = fit.loadings * (np.sign(np.sign(fit.loadings).sum()) or np.sign(fit.loadings.sum()))
+    loadings = fit.loadings * forward(fit.loadings, items)[0]
     srmr = float(np.sqrt((fit.residuals**2).sum() / (len(fit.residuals) + len(items))))
     srmr = np.nan if np.isnan(loadings).any() else srmr
     problems = [*_misfit(fit, srmr), *fit.problems, *keying.problems]
