@@ -1,12 +1,15 @@
 """Train many small networks at once, as one model whose every array has a leading run axis.
 
-One batched matrix product then serves all runs, and a whole epoch is one compiled call. Runs
-share the table of answers and nothing else: rows, weights, noise, optimiser state and early
-stopping are their own.
+One batched matrix product then serves all runs, and many steps are one compiled call. Runs share
+the table of answers and nothing else: rows, weights, noise, optimiser state and early stopping
+are their own. Compiling takes longer than training a small network, so the compiled code is kept
+short, and its shapes do not depend on the number of people or of steps.
 """
 
 import importlib
+import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -20,9 +23,14 @@ Arrays = dict[str, np.ndarray]
 Tensors = dict[str, Any]
 # (weights, batch, noise, settings) -> each person's loss, of shape (runs, batch size)
 Loss = Callable[[Tensors, Any, Any, Tensors], Any]
+# The names and shapes of the weights that lie together in each flat array.
+Packing = tuple[tuple[tuple[str, tuple[int, ...]], ...], ...]
 
 _WARM_UP = 0.05  # share of the steps over which the learning rate rises
 _NOISE_POOL = 8192
+_STEPS_A_CALL = 128
+_FEWEST_ROWS = 2**15
+_LARGE = 200_000  # weights in an array that costs more to copy at each step than to compile apart
 
 
 @dataclass(frozen=True)
@@ -98,22 +106,21 @@ def train(
         Constants for `loss`. The entry "progress" is added: the share of the schedule that has
         passed, and 1 when validating.
     """
-    keras = load_keras()
+    to_numpy = load_keras().ops.convert_to_numpy
     runs, total = len(training_rows), schedule.epochs * schedule.steps
     rngs = [np.random.default_rng([seed, run, 1]) for run in range(runs)]
     offset_rng = np.random.default_rng([seed, 0, 2])
     # Drawing noise costs as much as a small layer, so each step reads a pool at a random place.
     pool = _noise(rngs, _NOISE_POOL + schedule.batch_size, noise_shape)
     validation_noise = _noise(rngs, validation_rows.shape[1], noise_shape)
-    table, pool, constants = _on_device((data, pool, settings))
-    zeros = {name: np.zeros_like(array) for name, array in weights.items()}
-    state = _on_device((weights, zeros, zeros))
-    run_epoch = _epoch_function(loss, schedule.decays, schedule.by_fan_in)
+    packing = _packing(weights)
+    packs, paces = _packed(weights, packing), _paces(packing, schedule.by_fan_in)
+    table, pool, paces, constants = _on_device((_table(data), pool, paces, settings))
+    zeros = [*map(np.zeros_like, packs)]
+    state = _on_device((packs, zeros, zeros))
+    take_steps = _steps_function(loss, packing, schedule.decays)
 
-    best = {name: array.copy() for name, array in weights.items()}
-    history = np.full((runs, schedule.epochs), np.nan)
-    lowest, waited = np.full(runs, np.inf), np.zeros(runs, int)
-    for epoch in progress(range(schedule.epochs), f"Training {runs} networks"):
+    def run_epoch(state: Any, epoch: int) -> Any:
         done = np.arange(epoch * schedule.steps, (epoch + 1) * schedule.steps) + 1
         plan = {
             "rows": np.stack(
@@ -123,16 +130,31 @@ def train(
             "progress": done / total,
             "rate": _rates(done, schedule),
         }
-        state = run_epoch(state, table, pool, constants, _on_device(plan))
-        losses = _losses(loss, state[0], table, validation_rows, validation_noise, constants)
+        for first in range(0, schedule.steps, _STEPS_A_CALL):
+            part = {name: _padded(values[first:], _STEPS_A_CALL) for name, values in plan.items()}
+            n_steps = min(schedule.steps - first, _STEPS_A_CALL)
+            state = take_steps(state, table, pool, paces, constants, *_on_device((part, n_steps)))
+        return state
+
+    best = {name: array.copy() for name, array in weights.items()}
+    history = np.full((runs, schedule.epochs), np.nan)
+    lowest, waited = np.full(runs, np.inf), np.zeros(runs, int)
+    for epoch in progress(range(schedule.epochs), f"Training {runs} networks"):
+        with ThreadPoolExecutor(1) as meanwhile:
+            if epoch == 0:  # each of the two functions compiles on one core
+                first_row = validation_rows[:, :1], validation_noise[:, :1]
+                meanwhile.submit(_losses, loss, weights, table, *first_row, constants)
+            state = run_epoch(state, epoch)
+        now = _unpacked([*map(to_numpy, state[0])], packing, np)
+        losses = _losses(loss, now, table, validation_rows, validation_noise, constants)
 
         active = waited < schedule.patience
         history[active, epoch] = losses.mean(axis=1)[active]
         improved = history[:, epoch] < lowest
         lowest[improved] = history[improved, epoch]
         waited = np.where(improved, 0, waited + 1)
-        for name, tensor in state[0].items():
-            best[name][improved] = keras.ops.convert_to_numpy(tensor)[improved]
+        for name, array in now.items():
+            best[name][improved] = array[improved]
         if (waited >= schedule.patience).all():
             break
     if np.isinf(lowest).any():
@@ -154,8 +176,49 @@ def evaluate(
     """Return each person's loss, in the shape of `rows`; the arguments are those of `train`."""
     rngs = [np.random.default_rng([seed, run, 3]) for run in range(len(rows))]
     noise = _noise(rngs, rows.shape[1], noise_shape)
-    tensors, table, constants = _on_device((weights, data, settings))
-    return _losses(loss, tensors, table, rows, noise, constants, batch_size)
+    table, constants = _on_device((_table(data), settings))
+    return _losses(loss, weights, table, rows, noise, constants, batch_size)
+
+
+def _table(data: np.ndarray) -> np.ndarray:
+    """Add unused rows, so that samples of any ordinary size have one shape."""
+    return _padded(data, max(_FEWEST_ROWS, len(data)))
+
+
+def _padded(array: np.ndarray, length: int) -> np.ndarray:
+    """Cut an array to `length` rows, or fill it up with zeros."""
+    spare = np.zeros((max(length - len(array), 0), *array.shape[1:]), array.dtype)
+    return np.concatenate([array[:length], spare])
+
+
+def _packing(weights: Arrays) -> Packing:
+    """Put the small arrays together, so that Adam's update is compiled once for all of them."""
+    small = tuple((name, array.shape) for name, array in weights.items() if array.size < _LARGE)
+    large = [((name, array.shape),) for name, array in weights.items() if array.size >= _LARGE]
+    return tuple(filter(None, [small, *large]))
+
+
+def _packed(weights: Arrays, packing: Packing) -> list[np.ndarray]:
+    return [np.concatenate([weights[name].ravel() for name, _ in pack]) for pack in packing]
+
+
+def _unpacked(packs: Sequence[Any], packing: Packing, ops: Any) -> Tensors:
+    weights = {}
+    for flat, pack in zip(packs, packing, strict=True):
+        ends = np.cumsum([math.prod(shape) for _, shape in pack]).tolist()
+        parts = ops.split(flat, ends[:-1]) if len(pack) > 1 else [flat]
+        for (name, shape), part in zip(pack, parts, strict=True):
+            weights[name] = ops.reshape(part, shape)
+    return weights
+
+
+def _paces(packing: Packing, by_fan_in: bool) -> list[np.ndarray]:
+    """Give the factor on each weight's learning rate, or one factor for a whole pack."""
+    paces = []
+    for pack in packing:
+        each = np.array([shape[1] ** -0.5 if by_fan_in else 1.0 for _, shape in pack])
+        paces.append(each.repeat([math.prod(shape) for _, shape in pack]) if pack[1:] else each)
+    return paces
 
 
 def _noise(rngs: Sequence[np.random.Generator], n: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -183,19 +246,19 @@ def _rates(done: np.ndarray, schedule: Schedule) -> np.ndarray:
 
 def _losses(
     loss: Loss,
-    weights: Tensors,
+    weights: Arrays,
     table: Any,
     rows: np.ndarray,
     noise: np.ndarray,
     settings: Tensors,
-    batch_size: int = 512,
+    batch_size: int = 256,
 ) -> np.ndarray:
     ops, n_rows = load_keras().ops, rows.shape[1]
     # The last batch wraps round, since a batch of another size would be compiled anew.
-    n_batches = -(-n_rows // batch_size)
-    places = np.resize(np.arange(n_rows), (n_batches, -(-n_rows // n_batches)))
+    places = np.resize(np.arange(n_rows), (-(-n_rows // batch_size), batch_size))
+    tensors = _on_device(weights)
     parts = [
-        _batch_function(loss)(weights, table, *_on_device((rows[:, at], noise[:, at])), settings)
+        _batch_function(loss)(tensors, table, *_on_device((rows[:, at], noise[:, at])), settings)
         for at in places
     ]
     return np.concatenate([ops.convert_to_numpy(part) for part in parts], axis=1)[:, :n_rows]
@@ -212,33 +275,38 @@ def _batch_function(loss: Loss) -> Callable[..., Any]:
 
 
 @cache
-def _epoch_function(loss: Loss, decays: tuple[float, float], by_fan_in: bool) -> Callable[..., Any]:
+def _steps_function(
+    loss: Loss, packing: Packing, decays: tuple[float, float]
+) -> Callable[..., Any]:
     ops = load_keras().ops
     first, second = decays
 
-    def epoch(state: Any, table: Any, pool: Any, settings: Tensors, plan: Tensors) -> Any:
-        steps, _, batch_size = plan["rows"].shape
+    def take_steps(
+        state: Any, table: Any, pool: Any, paces: Any, settings: Tensors, plan: Tensors, n: Any
+    ) -> Any:
+        batch_size = plan["rows"].shape[-1]
 
         def step(number: Any, state: Any) -> Any:
-            weights, momentum, scale = state
             # Slicing in place of `take` would have XLA compile again for every new plan.
             this = {name: ops.take(values, number, axis=0) for name, values in plan.items()}
             batch = ops.take(table, this["rows"], axis=0)
             noise = ops.take(pool, this["offset"] + ops.arange(batch_size), axis=1)
             now = {**settings, "progress": this["progress"]}
-            # A run's weights reach only its own term of the sum, so its gradient is its own.
-            slopes = ops.grad(lambda w: ops.sum(loss(w, batch, noise, now)) / batch_size)(weights)
-            weights, momentum, scale = dict(weights), dict(momentum), dict(scale)
-            for name, slope in slopes.items():
-                momentum[name] = first * momentum[name] + (1 - first) * slope
-                scale[name] = second * scale[name] + (1 - second) * slope * slope
-                rate = this["rate"] / (slope.shape[1] ** 0.5 if by_fan_in else 1)
-                weights[name] -= rate * momentum[name] * ops.rsqrt(scale[name] + 1e-14)
-            return weights, momentum, scale
 
-        return ops.fori_loop(0, steps, step, state)
+            def total(packs: Any) -> Any:
+                # A run's weights reach only its own term of the sum, so its gradient is its own.
+                return ops.sum(loss(_unpacked(packs, packing, ops), batch, noise, now)) / batch_size
 
-    return _compiled(epoch)
+            packs, momentum, scale = map(list, state)
+            for at, slope in enumerate(ops.grad(total)(packs)):
+                momentum[at] = first * momentum[at] + (1 - first) * slope
+                scale[at] = second * scale[at] + (1 - second) * slope * slope
+                packs[at] -= this["rate"] * paces[at] * momentum[at] * ops.rsqrt(scale[at] + 1e-14)
+            return packs, momentum, scale
+
+        return ops.fori_loop(0, n, step, state)
+
+    return _compiled(take_steps)
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
