@@ -3,9 +3,8 @@
 import pandas as pd
 
 from traitlab.core.devices import load_keras
+from traitlab.factors.held_out import column_correlations, split_people, z_scores
 from traitlab.factors.vae import gaussian
-from traitlab.factors.vae.agreement import column_correlations
-from traitlab.factors.vae.splits import split_people, z_scores
 
 LAYERS = ("encoder", "latent", "decoder", "output")
 

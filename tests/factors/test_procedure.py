@@ -13,11 +13,10 @@ import traitlab as tl
 from traitlab.data.simulate import simulate
 from traitlab.factors import muting, stability, trials
 from traitlab.factors.generalisation import groups, scores, subsets
-from traitlab.factors.intervals import over_runs
+from traitlab.factors.held_out import over_runs, z_scores
 from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import best_matches, latent_loadings, rotate_runs
 from traitlab.factors.naming import closest_scales, names_and_signs
-from traitlab.factors.vae.splits import z_scores
 from traitlab.papers.huang_zhang import claims, findings
 
 

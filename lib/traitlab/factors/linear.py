@@ -7,8 +7,7 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.data.answers import check_answers
-from traitlab.factors.vae.agreement import Agreement, judge
-from traitlab.factors.vae.splits import Splits, split_people, z_scores, zero_filled
+from traitlab.factors.held_out import Agreement, Splits, judge, split_people, z_scores, zero_filled
 
 _LEAST_UNIQUENESS = 0.005  # Bartlett's weights divide by it
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
+from traitlab.factors.held_out import USED_VARIANCE, z_scores
 from traitlab.factors.linear import LinearFit
 from traitlab.factors.naming import names_and_signs
-from traitlab.factors.vae.gaussian import USED_VARIANCE, VaeFit
-from traitlab.factors.vae.splits import z_scores
+from traitlab.factors.vae.gaussian import VaeFit
 from traitlab.psychometrics.exploratory.congruence import tucker
 from traitlab.psychometrics.exploratory.rotation import rotate
 

@@ -1,6 +1,6 @@
 """What a factor means: which items are reconstructed worse when it is set to zero."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from traitlab.data.survey import Survey
+from traitlab.factors.held_out import correlation_drops, z_scores
 from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import (
     Fit,
@@ -17,9 +18,7 @@ from traitlab.factors.loadings import (
     training_values,
     typical_run,
 )
-from traitlab.factors.vae.agreement import column_correlations
 from traitlab.factors.vae.gaussian import VaeFit
-from traitlab.factors.vae.splits import z_scores
 from traitlab.psychometrics.exploratory.congruence import match_factors
 
 _SAME_FACTOR = 0.85  # Tucker congruence from which two runs' factors are averaged
@@ -59,30 +58,6 @@ class Muting:
 
     def __repr__(self) -> str:
         return f"Muting of {len(self.vae)} items.\n{self.factors.round(3).to_string()}"
-
-
-def correlation_drops(
-    observed: np.ndarray, scores: np.ndarray, decode: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """Set each column of `scores` to 0 in turn, and give each item's drop in correlation.
-
-    Parameters
-    ----------
-    observed : ndarray of shape (n_people, n_items)
-        Answers, with NaN for none.
-    scores : ndarray of shape (n_people, n_factors)
-    decode : function
-        Turns scores into reconstructed answers.
-
-    Returns
-    -------
-    ndarray of shape (n_items, n_factors)
-    """
-    whole = column_correlations(observed, decode(scores))
-    drops = np.empty((observed.shape[1], scores.shape[1]))
-    for factor, others in enumerate(1 - np.eye(scores.shape[1], dtype=scores.dtype)):
-        drops[:, factor] = whole - column_correlations(observed, decode(scores * others))
-    return drops
 
 
 def mute(vae: VaeFit, survey: Survey, seed: int = 0) -> Muting:

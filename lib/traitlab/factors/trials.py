@@ -9,7 +9,7 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.data.survey import Survey
-from traitlab.factors.intervals import in_words, over_runs
+from traitlab.factors.held_out import in_words, over_runs
 from traitlab.factors.linear import LinearFit, fit_linear
 from traitlab.factors.loadings import Rotated, best_matches, latent_loadings, rotate_runs
 from traitlab.factors.naming import scale_congruence

@@ -13,8 +13,7 @@ import traitlab as tl
 from traitlab.core import archive
 from traitlab.data.public import read_big5
 from traitlab.data.simulate import simulate
-from traitlab.factors.vae.agreement import column_correlations, judge
-from traitlab.factors.vae.splits import split_people, z_scores
+from traitlab.factors.held_out import column_correlations, judge, split_people, z_scores
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ import pandas as pd
 
 from traitlab.data.survey import Survey
 from traitlab.factors.generalisation.subsets import with_people
+from traitlab.factors.held_out import z_scores
 from traitlab.factors.loadings import typical_run
 from traitlab.factors.trials import run_trial
 from traitlab.factors.vae.gaussian import MIN_PEOPLE
-from traitlab.factors.vae.splits import z_scores
 
 NOTABLE = 0.2  # for a mean or an SD, in the training sample's SDs; for a correlation, as it is
 _SMALLEST, _MOST_GROUPS = 10, 10

@@ -5,14 +5,20 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.data.survey import Survey
-from traitlab.factors.intervals import in_words, over_runs
+from traitlab.factors.held_out import (
+    Splits,
+    column_correlations,
+    in_words,
+    moments,
+    over_runs,
+    z_scores,
+    zero_filled,
+)
 from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import Fit, Rotated, typical_run
 from traitlab.factors.naming import LEVELS, scale_keys
 from traitlab.factors.trials import LINEAR, VAE, Trial, usable_size
-from traitlab.factors.vae.agreement import column_correlations
 from traitlab.factors.vae.gaussian import fit_vae
-from traitlab.factors.vae.splits import Splits, moments, z_scores, zero_filled
 from traitlab.psychometrics.reliability.alpha import alpha
 
 SUMS = "Sum scores"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from traitlab.data.survey import Survey
-from traitlab.factors.intervals import over_runs
+from traitlab.factors.held_out import over_runs
 from traitlab.factors.loadings import best_matches
 from traitlab.factors.trials import Sweep, Trial, item_correlations
 from traitlab.factors.vae.gaussian import MIN_PEOPLE

@@ -10,11 +10,18 @@ import pandas as pd
 from traitlab.core.devices import load_keras
 from traitlab.core.errors import InputError
 from traitlab.data.answers import check_answers
-from traitlab.factors.vae.agreement import Agreement, judge
-from traitlab.factors.vae.splits import Splits, moments, split_people, z_scores, zero_filled
+from traitlab.factors.held_out import (
+    USED_VARIANCE,
+    Agreement,
+    Splits,
+    judge,
+    moments,
+    split_people,
+    z_scores,
+    zero_filled,
+)
 from traitlab.factors.vae.stacked_runs import Arrays, Schedule, Tensors, dense, dense_weights, train
 
-USED_VARIANCE = 0.1  # a latent is in use if its mean varies more than this over people
 MIN_PEOPLE = 50
 _MAX_WEIGHTS = 200_000_000  # over all runs; training holds about six copies of them
 _BATCH_SIZE, _LATENT_BLOCK = 128, 8

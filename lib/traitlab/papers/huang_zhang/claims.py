@@ -8,7 +8,7 @@ import pandas as pd
 from traitlab.data.survey import Survey
 from traitlab.factors import trials
 from traitlab.factors.generalisation import groups
-from traitlab.factors.intervals import in_words, over_runs
+from traitlab.factors.held_out import in_words, over_runs
 from traitlab.factors.muting import Muting
 from traitlab.factors.naming import closest_scales
 from traitlab.factors.trials import EVERY_LATENT, LINEAR, VAE, Sweep, Trial

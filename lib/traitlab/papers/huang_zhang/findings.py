@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from traitlab.data.survey import Survey
-from traitlab.factors.intervals import in_words, over_runs
+from traitlab.factors.held_out import in_words, over_runs
 from traitlab.factors.stability import Stability
 from traitlab.factors.trials import EVERY_LATENT, VAE, Sweep, Trial, settled, settled_size
 
