@@ -1,12 +1,15 @@
 """The check that every analysis makes of its answers before it computes anything."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
+from traitlab.data.non_answers import find_misfit
 from traitlab.data.strays import stray_codes, stray_measurements
+from traitlab.data.words import best_ladder, is_no_opinion, is_quotable, understand
 
 MIN_ROWS = 20
 MAX_ITEMS = 1000
@@ -42,8 +45,8 @@ def check_answers(
     Raises
     ------
     InputError
-        For text, continuous values, a stray code, a constant item, a copied column, or a size
-        outside the limits.
+        For text, continuous values, a stray code, a scored non-answer, a constant item, a copied
+        column, or a size outside the limits.
     """
     require_frame(answers)
     if answers.shape[1] < min_items:
@@ -59,11 +62,13 @@ def check_answers(
     answers = as_numbers(answers)
     given = ~np.isnan(answers.to_numpy())
     _refuse_too_few(given, answers.columns, listwise, min_rows)
-    _refuse_unlike_ratings(answers, answers.columns if continuous is True else continuous or ())
-    dropped = listwise and not given.all()
-    if dropped:
+    rated = _ratings(answers, answers.columns if continuous is True else continuous or ())
+    if len(rated) > 1 and not answers.attrs.get("trust_codes"):
+        _refuse_non_answers(answers if len(rated) == answers.shape[1] else answers[rated])
+    n_dropped = int(np.count_nonzero(~given.all(axis=1))) if listwise else 0
+    if n_dropped:
         answers = answers[given.all(axis=1)]
-    _refuse_constant(answers, dropped)
+    _refuse_constant(answers, n_dropped)
     _refuse_copies(answers)
     return answers
 
@@ -82,8 +87,12 @@ def as_numbers(answers: pd.DataFrame) -> pd.DataFrame:
     if all(dtype.kind in "fiub" for dtype in answers.dtypes):
         values = answers.to_numpy(dtype=float, na_value=np.nan)
     else:
-        values = np.array([_numbers(column) for _, column in answers.items()]).T
-    return pd.DataFrame(values, index=answers.index, columns=answers.columns, copy=False)
+        levels = {item: _levels(column) for item, column in answers.items()}
+        scales = set(map(tuple, levels.values()))
+        values = np.array([_numbers(answers[item], levels[item], scales) for item in answers]).T
+    numbers = pd.DataFrame(values, index=answers.index, columns=answers.columns, copy=False)
+    numbers.attrs = answers.attrs
+    return numbers
 
 
 def pairwise_pearson(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,16 +133,54 @@ def require_frame(answers: object) -> None:
         )
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
-        levels = pd.to_numeric(column.cat.categories, errors="coerce")
-        if levels.hasnans or not levels.is_monotonic_increasing:
-            return np.where(column.isna(), np.nan, column.cat.codes + 1.0)
-    numbers = pd.to_numeric(column.astype(object), errors="coerce")
-    unread = column[numbers.isna().to_numpy() & column.notna().to_numpy()]
-    if len(unread):
+def _levels(column: pd.Series) -> list:
+    """List an ordered categorical's answers, or nothing if they are numbers that rise."""
+    if not (isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered):
+        return []
+    levels = column.cat.categories.tolist()
+    numbers = pd.to_numeric(column.cat.categories, errors="coerce")
+    is_sorted_as_text = levels == sorted(levels, key=str)
+    if not numbers.hasnans and (numbers.is_monotonic_increasing or is_sorted_as_text):
+        return []
+    meanings = {level: understand(str(level)) for level in levels}
+    declined = [level for level, word in meanings.items() if word is None or is_no_opinion(word)]
+    if column.isin(declined).any():
         raise InputError(
-            f"Item {column.name!r} holds {str(unread.iloc[0])[:40]!r}, which is not a number. "
+            f"Item {column.name!r} has {declined} among its ordered categories, so a non-answer "
+            "would be scored. Make it missing in each such item, with "
+            f"`item.cat.remove_categories({declined})`."
+        )
+    words = {level: word for level, word in meanings.items() if level not in declined}
+    ranks = best_ladder(word for word in words.values() if isinstance(word, str))[1]
+    steps = [ranks[word] for word in words.values() if word in ranks]
+    # Five words of unknown meaning fall into alphabetical order by chance once in 120 times.
+    initials = {level[0] for level in words if re.match(r"[^\W\d]{3}", str(level))}
+    by_alphabet = is_sorted_as_text and len(words) > max(4, len(steps)) and len(initials) > 2
+    if by_alphabet or steps not in (sorted(steps), sorted(steps, reverse=True)):
+        raise InputError(
+            f"The categories of item {column.name!r} are "
+            f"{'in alphabetical order' if is_sorted_as_text else 'out of order'}. List them from "
+            "lowest to highest in `item.cat.reorder_categories([...])`, or recode them as numbers."
+        )
+    return list(words)
+
+
+def _numbers(column: pd.Series, levels: list, scales: set[tuple]) -> np.ndarray:
+    if levels:
+        # `pd.read_stata` leaves out the categories that nobody chose; other items may have them.
+        fuller = [s for s in scales if [level for level in s if level in levels] == levels]
+        scale = max(sorted(fuller, key=str), key=len)
+        if len(scale) > len(levels) + 1:
+            scale = tuple(levels)
+        codes = {level: float(code) for code, level in enumerate(scale, 1)}
+        return column.astype(object).map(codes).to_numpy(float)
+    numbers = pd.to_numeric(column.astype(object), errors="coerce")
+    unread = column[numbers.isna().to_numpy() & column.notna().to_numpy()].astype(str)
+    if len(unread):
+        text, count = next(unread.value_counts().items())
+        found = repr(text) if is_quotable(text, count) and unread.nunique() <= 20 else "text"
+        raise InputError(
+            f"Item {column.name!r} holds {found}, which is not a number. "
             "Recode its answers as numbers (`read_responses` does so), or leave the column out."
         )
     return numbers.to_numpy(dtype=float, na_value=np.nan)
@@ -162,7 +209,8 @@ def _is_measured(values: np.ndarray) -> bool:
     return len(values) > MAX_CATEGORIES or bool((values != np.round(values)).any())
 
 
-def _refuse_unlike_ratings(answers: pd.DataFrame, continuous: Collection[str]) -> None:
+def _ratings(answers: pd.DataFrame, continuous: Collection[str]) -> list[str]:
+    """List the items that hold ratings, and refuse what is neither that nor `continuous`."""
     tallies = {}
     for item, column in zip(answers.columns, answers.to_numpy().T, strict=True):
         codes, counts = np.unique(column, return_counts=True)
@@ -200,17 +248,34 @@ def _refuse_unlike_ratings(answers: pd.DataFrame, continuous: Collection[str]) -
             f"`answers.replace([{listed}], float('nan'))`; if it is an answer, recode the "
             "categories as consecutive numbers."
         )
+    return list(tallies)
 
 
-def _refuse_constant(answers: pd.DataFrame, rows_were_dropped: bool) -> None:
+def _refuse_non_answers(answers: pd.DataFrame) -> None:
+    if not (misfit := find_misfit(answers.to_numpy())):
+        return
+    items = answers.columns[misfit.items]
+    codes = ", ".join(f"{code:.0f}" for code in misfit.codes)
+    raise InputError(
+        f"In {items[0]!r}{f' and {len(items) - 1} more items' * (len(items) > 1)}, the code "
+        f"{codes} is not in its place on the scale: {misfit.evidence}. If it means no answer "
+        f"(skipped, not applicable, don't know), make it missing with `answers.replace([{codes}], "
+        "float('nan'))`. If it is an answer, such as a midpoint that was added later, recode the "
+        "categories in their true order. If they are in it, set "
+        "`answers.attrs['trust_codes'] = True`."
+    )
+
+
+def _refuse_constant(answers: pd.DataFrame, n_dropped: int) -> None:
     values = answers.to_numpy()
     lowest = np.fmin.reduce(values, axis=0)
     constant = np.flatnonzero(lowest == np.fmax.reduce(values, axis=0))
     if len(constant):
-        when = " once incomplete rows are dropped" if rows_were_dropped else ""
+        when = f" once incomplete rows are dropped ({n_dropped:,}, leaving {len(values):,} rows)"
         raise InputError(
-            f"Item {answers.columns.tolist()[constant[0]]!r} is constant{when}: every answer is "
-            f"{lowest[constant[0]]:g}, so it cannot correlate with anything. Leave it out."
+            f"Item {answers.columns.tolist()[constant[0]]!r} is constant{when * bool(n_dropped)}: "
+            f"every answer is {lowest[constant[0]]:g}, so it cannot correlate with anything. "
+            "Leave it out."
         )
 
 

@@ -9,7 +9,8 @@ from traitlab.core.errors import InputError
 from traitlab.data.answers import MAX_CATEGORIES
 from traitlab.data.responses.columns import Column, by_family, pooled
 from traitlab.data.responses.numeric_scales import numeric_scales
-from traitlab.data.responses.words import (
+from traitlab.data.tables.sheet import as_text, listed
+from traitlab.data.words import (
     Answer,
     best_ladder,
     is_ambiguous,
@@ -18,7 +19,6 @@ from traitlab.data.responses.words import (
     number_and_words,
     unchosen_below,
 )
-from traitlab.data.tables.sheet import as_text, listed
 
 # A category that this many answers all avoid was not offered.
 _MANY_ANSWERS = 100

@@ -11,8 +11,8 @@ import pandas as pd
 
 from traitlab.data.responses.grids import families_and_wording
 from traitlab.data.responses.layout import Layout
-from traitlab.data.responses.words import Answer, as_code, understand
 from traitlab.data.strays import stray_codes
+from traitlab.data.words import Answer, as_code, understand
 
 
 @dataclass(eq=False)

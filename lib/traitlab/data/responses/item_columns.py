@@ -8,7 +8,7 @@ import numpy as np
 from traitlab.data.answers import MAX_CATEGORIES
 from traitlab.data.responses import platforms
 from traitlab.data.responses.columns import Column, by_family, core_ranges, pooled
-from traitlab.data.responses.words import Answer, best_ladder
+from traitlab.data.words import Answer, best_ladder
 
 BOOKKEEPING = "ids, times or the platform's records"
 BACKGROUND = "demographics, design or scores"

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.responses.words import Answer, as_code, is_no_opinion, ladders_of, understand
 from traitlab.data.tables.reading import below_header, find_header, read_sheets, tidy, unique_names
 from traitlab.data.tables.sheet import Sheet, listed, rows_of
+from traitlab.data.words import Answer, as_code, is_no_opinion, ladders_of, understand
 
 _SAMPLE_ROWS = 60
 _MOST_HEADER_ROWS = 4

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from traitlab.data.responses.columns import Column, by_family, core_ranges, find_strays
-from traitlab.data.responses.words import Answer, best_ladder, is_no_opinion
+from traitlab.data.words import Answer, best_ladder, is_no_opinion
 
 Scale = tuple[list[Column], list[float]]
 

@@ -14,9 +14,9 @@ from traitlab.data.responses.columns import Column, make_columns
 from traitlab.data.responses.item_columns import set_aside
 from traitlab.data.responses.layout import read_layout
 from traitlab.data.responses.named_items import named_items
-from traitlab.data.responses.words import BLANKS, Answer, as_code, understand
 from traitlab.data.tables.reading import to_numbers
 from traitlab.data.tables.sheet import as_text, listed
+from traitlab.data.words import BLANKS, Answer, as_code, understand
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from traitlab.data.tables import binary
 from traitlab.data.tables.delimited import read_delimited
 from traitlab.data.tables.sheet import Sheet, check_size, listed, rows_of, without_empty_rows
 from traitlab.data.tables.writing import unguard
+from traitlab.data.words import NUMBER
 
 # How far down a header may be.
 _TOP_ROWS = 50
-NUMBER = r"[+−-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?"
 
 
 def read_table(

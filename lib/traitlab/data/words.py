@@ -6,10 +6,9 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from traitlab.data.tables.reading import NUMBER
-
 Answer = float | str
 
+NUMBER = r"[+−-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?"
 # What programs write for an empty cell.
 BLANKS = {"", "na", "n/a", "nan", "<na>", "null", ".", "-", "–", "#n/a", "#nv", "#null!"}
 
@@ -19,7 +18,11 @@ _NO_OPINION = re.compile(
     r"|does(n't| not) apply|no (answer|opinion|response|basis).*|(can't|cannot) (say|judge|tell)"
     r"|\[na\] .*|refus(ed|al)|skipped|missing|not (answered|asked|seen|shown)"
     r"|(ich )?weiss (es )?nicht.*"
-    r"|keine (angabe|antwort|meinung)|k\.? ?a|nicht beantwortet|kann ich nicht .*"
+    r"|keine (angabe|antwort|meinung)|k\.? ?a|nicht beantwortet|kann ich nicht .*|verweigert"
+    r"|dk|inap(plicable)?|not ascertained|decline.* to (answer|say)|(can't|cannot) choose"
+    r"|(je )?ne (sais|sait) pas.*|sans (opinion|réponse)|nsp|no (sé|sabe|contesta|aplica)\b.*|ns/nc"
+    r"|weet (ik )?niet.*|geen mening|n\.?v\.?t|non (lo )?so|não (sei|se aplica)|nie (wiem|dotyczy)"
+    r"|vet (ej|ikke|inte)|ved ikke|en osaa sanoa|nevím|не знаю|затрудняюсь ответить"
 )
 
 
@@ -138,6 +141,15 @@ def as_code(answer: Answer | None) -> Answer | None:
 def is_no_opinion(answer: Answer | None) -> bool:
     """Tell whether an answer, such as "don't know", has no place on any scale."""
     return isinstance(answer, str) and bool(_NO_OPINION.fullmatch(answer))
+
+
+def is_quotable(text: str, count: int) -> bool:
+    """Tell an answer option, which messages may quote, from what a person may have typed."""
+    answer = understand(text)
+    if not isinstance(answer, str):
+        return len(text) <= 6 or bool(re.search(r"[^\W\d]{2}", text) and count >= 3)
+    known = is_no_opinion(answer) or ladders_of(answer)
+    return len(text) <= 80 and "@" not in text and bool(count >= 3 or (known and len(text) <= 35))
 
 
 @lru_cache(maxsize=4096)
