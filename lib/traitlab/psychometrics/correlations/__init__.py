@@ -1,1 +1,1 @@
-"""Thresholds, polychoric correlations and their sampling errors."""
+"""Thresholds, polychoric and polyserial correlations, and their sampling errors."""

@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from traitlab.core.errors import InputError
+from traitlab.data.answers import MAX_CATEGORIES, continuous_columns
 
 MIN_SHARED = 10
 
@@ -20,6 +21,13 @@ _CELLS_AT_ONCE = 4_000_000
 _MOST_RESAMPLED = 200_000_000
 # Stands for the infinite threshold of an empty end category, and keeps arithmetic finite.
 FAR = 10.0
+# lavaan's bound on a correlation.
+LARGEST = 0.999
+
+
+def is_continuous(answers: pd.DataFrame) -> np.ndarray:
+    """Whether each column holds fractions, or more values than a rating scale has."""
+    return answers.columns.isin(continuous_columns(answers))
 
 
 def encode(answers: pd.DataFrame) -> tuple[np.ndarray, int]:
@@ -35,6 +43,12 @@ def encode(answers: pd.DataFrame) -> tuple[np.ndarray, int]:
     columns = answers.to_numpy().T
     levels = [np.unique(column[~np.isnan(column)]) for column in columns]
     n_categories = max(map(len, levels))
+    if n_categories > MAX_CATEGORIES:  # a table's cells are numbered in one byte
+        item = answers.columns[np.argmax([len(each) for each in levels])]
+        raise InputError(
+            f"Item {item!r} has {n_categories} different values, and this needs ratings in at most "
+            f"{MAX_CATEGORIES} categories. Analyse it as continuous, or leave it out."
+        )
     codes = np.empty(columns.shape, np.uint8)
     for item, column in enumerate(columns):
         codes[item] = np.where(np.isnan(column), n_categories, levels[item].searchsorted(column))

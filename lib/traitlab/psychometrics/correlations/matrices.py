@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.answers import check_answers, pairwise_pearson
-from traitlab.psychometrics.correlations.crosstabs import require_shared
-from traitlab.psychometrics.correlations.polychoric import polychoric
+from traitlab.data.answers import check_answers
+from traitlab.psychometrics.correlations.polychoric import pearson, polychoric
 
 _SMALLEST_EIGENVALUE = 1e-6
 
@@ -17,11 +16,8 @@ def correlate(answers: pd.DataFrame, correlation: str = "polychoric") -> pd.Data
         return polychoric(answers)
     if correlation != "pearson":
         raise InputError(f"The correlation {correlation!r} is unknown. Use polychoric or pearson.")
-    answers = check_answers(answers)
-    matrix, n_both = pairwise_pearson(answers.to_numpy())
-    pairs = np.triu_indices(len(matrix), 1)
-    require_shared(n_both[pairs], np.isnan(matrix[pairs]), answers.columns)
-    return pd.DataFrame(matrix, answers.columns, answers.columns)
+    answers = check_answers(answers, continuous=True)
+    return pd.DataFrame(pearson(answers), answers.columns, answers.columns)
 
 
 def smooth(matrix: np.ndarray) -> tuple[np.ndarray, float]:
@@ -45,5 +41,5 @@ def smooth(matrix: np.ndarray) -> tuple[np.ndarray, float]:
 
 def standardise(covariances: np.ndarray) -> np.ndarray:
     """Turn covariances into correlations."""
-    spread = np.sqrt(np.diag(covariances))
-    return covariances / np.outer(spread, spread)
+    spread = np.sqrt(np.einsum("...ii->...i", covariances))
+    return covariances / (spread[..., None] * spread[..., None, :])

@@ -1,17 +1,24 @@
 """Thresholds and polychoric correlations by two-step maximum likelihood, all pairs at once."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 
-from traitlab.data.answers import check_answers
-from traitlab.psychometrics.correlations import bivariate
-from traitlab.psychometrics.correlations.crosstabs import checked_tables, cut_points, encode
+from traitlab.data.answers import check_answers, pairwise_pearson
+from traitlab.psychometrics.correlations import bivariate, polyserial
+from traitlab.psychometrics.correlations.crosstabs import (
+    LARGEST,
+    checked_tables,
+    cut_points,
+    encode,
+    is_continuous,
+    require_shared,
+)
 
-# lavaan's bound on a correlation and its floor under a cell's probability.
-LARGEST = 0.999
+# lavaan's floor under a cell's probability.
 _FLOOR = np.finfo(float).eps ** (2 / 3)
 _CELLS_IN_CACHE = 50_000
 
@@ -23,6 +30,9 @@ def polychoric(answers: pd.DataFrame) -> pd.DataFrame:
     answered both items. Categories that nobody chose are ignored. A 2×2 table with one empty
     cell has half a person moved into it, with its margins kept. The matrix is not smoothed.
 
+    Continuous columns, such as sliders, get polyserial correlations with the ordered items and
+    Pearson's with each other.
+
     Parameters
     ----------
     answers : DataFrame of shape (n_people, n_items)
@@ -32,9 +42,26 @@ def polychoric(answers: pd.DataFrame) -> pd.DataFrame:
     -------
     DataFrame of shape (n_items, n_items)
     """
-    answers = check_answers(answers)
-    tables = checked_tables(*encode(answers), answers.columns)
-    return pd.DataFrame(to_matrix(correlations(tables)), answers.columns, answers.columns)
+    answers = check_answers(answers, continuous=True)
+    continuous = is_continuous(answers)
+    ordinal, ratings = np.flatnonzero(~continuous), answers.loc[:, ~continuous]
+    matrix = pearson(answers) if continuous.any() else np.eye(len(ordinal))
+    if len(ordinal) > 1:
+        tables = checked_tables(*encode(ratings), ratings.columns)
+        matrix[np.ix_(ordinal, ordinal)] = to_matrix(correlations(tables))
+    if continuous.any():
+        margins = list(map(polyserial.margin, answers.to_numpy().T, continuous, strict=True))
+        for a, b in product(np.flatnonzero(continuous), ordinal):
+            matrix[a, b] = matrix[b, a] = polyserial.correlation(margins[a], margins[b])
+    return pd.DataFrame(matrix, answers.columns, answers.columns)
+
+
+def pearson(answers: pd.DataFrame) -> np.ndarray:
+    """Pearson's correlations of checked answers, refusing pairs that cannot have one."""
+    matrix, n_both = pairwise_pearson(answers.to_numpy())
+    pairs = np.triu_indices(len(matrix), 1)
+    require_shared(n_both[pairs], np.isnan(matrix[pairs]), answers.columns)
+    return matrix
 
 
 def thresholds(answers: pd.DataFrame) -> pd.DataFrame:
