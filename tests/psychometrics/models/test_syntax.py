@@ -63,7 +63,9 @@ def test_any_name_survives_writing_and_reading(names):
 @pytest.mark.parametrize(
     ("line", "named"),
     [
-        ("F ~ x4", "regression"),
+        ("F ~ x4", "ordinal predictor"),
+        ("x1 ~ F", "repeats the loading"),
+        ("G =~ x4; G ~ F; F ~ G", "Feedback"),
         ("x1 ~ 1", "intercept"),
         ("x1 | t1", "threshold"),
         ("x1 ~*~ x1", "scale factor"),
@@ -79,7 +81,6 @@ def test_any_name_survives_writing_and_reading(names):
         ('efa("block")*G =~ x1 + x2', "efa("),
         ("F =~ 0.5?x4", "starting value"),
         ("x1 ~~ x1", "residual variance"),
-        ("F ~~ x4", "factor with an item"),
         ("F =~ 1*x4 + 2*x4", "conflicting"),
         ("F =~ 1*a*x4; x1 ~~ 0*a*x2", "two values"),
         ("G =~ H; H =~ G", "measured by itself"),

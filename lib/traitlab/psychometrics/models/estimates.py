@@ -5,53 +5,72 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from traitlab.psychometrics.correlations.crosstabs import cut_points
+from traitlab.psychometrics.models.implied import standardised, variances
+from traitlab.psychometrics.models.sample import Sample
 from traitlab.psychometrics.models.solution import Solution
 
-_COLUMNS = ["lhs", "op", "rhs", "label", "est", "se", "std.all"]
 
+def estimates_table(solution: Solution, errors: np.ndarray | None = None) -> pd.DataFrame:
+    """Every term in lavaan's order, with robust standard errors unless others are given.
 
-def estimates_table(solution: Solution, covariance_tangent: np.ndarray) -> pd.DataFrame:
-    """Loadings, covariances, thresholds and variances, with robust standard errors.
-
-    As in lavaan, a fixed parameter and an item's residual variance have a standard error of 0.
+    As in lavaan, a fixed parameter and an ordinal item's residual variance have an error of 0.
     """
-    model = solution.model
-    inner = solution.tangent.T @ covariance_tangent
-    variances = (solution.to_parameters @ inner * solution.to_parameters).sum(axis=1)
-    errors = model.spread @ np.sqrt(variances.clip(0) / (solution.sample.n - 1))
-    numbers = zip(solution.values, errors, _standardised(solution), strict=True)
-    rows = [(t.lhs, t.op, t.rhs, t.label, *n) for t, n in zip(model.terms, numbers, strict=True)]
-    residual = 1 - np.diag(solution.implied.covariances[0])
-    of_items = [(i, "~~", i, "", v, 0.0, v) for i, v in zip(model.items, residual, strict=True)]
-    given, added = rows[: model.n_given], rows[model.n_given :]
-    table = pd.DataFrame(given + _thresholds(solution) + of_items + added, columns=_COLUMNS)
+    model, (total, own) = solution.model, variances(solution.model, solution.implied)
+    if errors is None:
+        errors = solution.errors if solution.usable else solution.values
+    numbers = np.stack([solution.values, errors, standardised(model, solution.values)], axis=-1)
+    place = {name: position for position, name in enumerate(model.factors + model.items)}
+    given, rows = {term.key for term in model.terms[: model.n_given]}, []
 
-    z, margin = table.est / table.se.where(table.se > 0), ndtri(0.975) * table.se
-    tests = {"z": z, "pvalue": 2 * ndtr(-z.abs())}
-    tests |= {"ci.lower": table.est - margin, "ci.upper": table.est + margin}
-    table = table.assign(**tests)[[*_COLUMNS[:-1], *tests, "std.all"]]
+    def order(row: tuple) -> tuple[int, int]:
+        lhs, op, rhs = row[:3]
+        if (op, lhs, rhs) in given or (op, rhs, lhs) in given:
+            return 0, 0
+        if op == "~~" and lhs == rhs and place[lhs] >= len(model.factors):
+            return 2, place[lhs]
+        return {"|": 1, "~~": 3}.get(op, 4), 0
+
+    # lavaan writes a factor before an item, whichever the user put first.
+    names = [
+        (t.rhs, t.op, t.lhs, t.label)
+        if t.op == "~~" and t.rhs in model.factors and t.lhs not in model.factors
+        else (t.lhs, t.op, t.rhs, t.label)
+        for t in model.terms
+    ]
+    for group, sample in enumerate(solution.samples):
+        found = [
+            (*name, *three) for name, three in zip(names, numbers[group].tolist(), strict=True)
+        ]
+        found += [
+            (item, "~~", item, "", own[group, i], 0.0, own[group, i] / total[group, i])
+            for i, item in enumerate(model.items)
+            if not model.continuous[i]
+        ]
+        if isinstance(sample, Sample) and not len(model.owners):
+            found += _thresholds(model.items, sample)
+        rows += sorted(found, key=order)
+    table = pd.DataFrame(rows, columns=["lhs", "op", "rhs", "label", "est", "se", "std.all"])
+    table = table.drop(columns="std.all").assign(**wald(table), **{"std.all": table["std.all"]})
+    if solution.groups:
+        table.insert(3, "group", pd.Index(solution.groups).repeat(len(found)))
     if not solution.usable:
         table.loc[:, "est":] = np.nan
     return table
 
 
-def _thresholds(solution: Solution) -> list[tuple]:
-    n, rows = solution.sample.n, []
-    for item, counts in zip(solution.model.items, solution.sample.counts.T, strict=True):
+def wald(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The z test and 95% interval of each `est` with its `se`."""
+    est, se = table["est"].to_numpy(float), table["se"].to_numpy(float)
+    z, margin = est / np.where(se > 0, se, np.nan), ndtri(0.975) * se
+    return {"z": z, "pvalue": 2 * ndtr(-abs(z)), "ci.lower": est - margin, "ci.upper": est + margin}
+
+
+def _thresholds(items: list[str], sample: Sample) -> list[tuple]:
+    """Thresholds that took no part in the fit are the sample's own."""
+    rows = []
+    for item, counts in zip(items, sample.counts.T, strict=True):
         cuts = cut_points(counts[counts > 0])
-        variances = ndtr(cuts) * ndtr(-cuts) * 2 * np.pi * np.exp(cuts**2) / counts.sum()
-        errors = np.sqrt(variances * n / (n - 1))
+        squares = ndtr(cuts) * ndtr(-cuts) * 2 * np.pi * np.exp(cuts**2) / counts.sum()
+        errors = np.sqrt(squares * sample.n / (sample.n - 1))
         rows += [(item, "|", f"t{t + 1}", "", cut, errors[t], cut) for t, cut in enumerate(cuts)]
     return rows
-
-
-def _standardised(solution: Solution) -> np.ndarray:
-    """Loadings for variances of 1, covariances as correlations, and variances as shares."""
-    implied, (is_loading, lhs, rhs) = solution.implied, solution.model.ends
-    explained = np.diag(implied.covariances[0])
-    total = np.concatenate([np.ones_like(explained), np.diag(implied.factor_covariances[0])])
-    own = np.concatenate([1 - explained, np.diag(implied.own[0])[len(explained) :]])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        of_covariance = np.where(lhs == rhs, 1 / total[lhs], np.abs(own[lhs] * own[rhs]) ** -0.5)
-        scale = np.where(is_loading, np.sqrt(total[lhs] / total[rhs]), of_covariance)
-        return solution.values * scale

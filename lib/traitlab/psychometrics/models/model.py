@@ -1,11 +1,14 @@
-"""A factor model's parameters, the correlations that they imply, and the derivatives of those.
+"""The parameter table: every loading, covariance, threshold and intercept, in every group.
 
-Variables are numbered items first, then factors. Arrays of values lead with a batch axis, so one
-call serves a single fit, several starts or thousands of resamples.
+Variables are numbered items first, then factors; any observed variable counts as an item. The
+table is fitted to one vector of statistics for each group: the covariance of each pair of items
+(a correlation, if both are ordinal), the variances of continuous items, then the locations, which
+are each item's thresholds or its mean.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
@@ -15,175 +18,274 @@ from scipy import sparse
 from traitlab.core.errors import InputError, nearest
 from traitlab.psychometrics.models.syntax import Term
 
+PATH, COVARIANCE, INTERCEPT, SCALE, THRESHOLD = range(5)
+_KINDS = {"=~": PATH, "~": PATH, "~~": COVARIANCE, "~1": INTERCEPT, "~*~": SCALE, "|": THRESHOLD}
+
+# A float fixes a term. Anything else names its free parameter.
+type Setting = float | Hashable
+
 
 @dataclass(frozen=True)
 class Model:
-    """The loadings, factor variances and covariances of a model, fixed or free.
+    """The terms of a model, which all groups share, and their settings in each group.
 
     Attributes
     ----------
     items, factors : list of str
+    continuous : boolean ndarray of shape (n_items,)
     terms : list of Term
-        The user's `n_given`, then the variances and covariances that lavaan would add.
-    ends : ndarray of shape (3, n_terms)
-        See `locate`.
-    fixed : ndarray of shape (n_terms,)
-        Fixed values, with 0 for free terms.
-    spread : sparse array of shape (n_terms, n_free)
-        Copies each free parameter to the terms that share it.
+        The user's `n_given`, then those that lavaan would add.
+    settings : list by group of list by term
     """
 
     items: list[str]
     factors: list[str]
+    continuous: np.ndarray
     terms: list[Term]
     n_given: int
-    ends: np.ndarray
-    fixed: np.ndarray
-    spread: sparse.csr_array
+    settings: list[list[Setting]]
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """See `locate`."""
+        return locate(self.terms, self.items + self.factors)
+
+    @cached_property
+    def is_loading(self) -> np.ndarray:
+        return np.array([term.op == "=~" for term in self.terms])
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Each term's free parameter, or -1 if it is fixed: (n_groups, n_terms)."""
+        known: dict[Setting, int] = {}
+        return np.array(
+            [
+                [
+                    -1 if isinstance(each, float) else known.setdefault(each, len(known))
+                    for each in g
+                ]
+                for g in self.settings
+            ]
+        )
+
+    @cached_property
+    def fixed(self) -> np.ndarray:
+        """Fixed values, with 0 for free terms: (n_groups, n_terms)."""
+        return np.array([[s if isinstance(s, float) else 0.0 for s in g] for g in self.settings])
+
+    @cached_property
+    def n_free(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    @cached_property
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """The two items of each covariance and variance among the statistics."""
+        return cells(self.continuous)
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The item of each location among the statistics; empty if they are not modelled."""
+        return self.ends[2, self.location_terms]
+
+    @cached_property
+    def location_terms(self) -> np.ndarray:
+        """The threshold or intercept that belongs to each location."""
+        kind, _, target = self.ends
+        of_mean = (kind == INTERCEPT) & np.isin(target, np.flatnonzero(self.continuous))
+        found = np.flatnonzero((kind == THRESHOLD) | of_mean)
+        return found[np.argsort(target[found], kind="stable")]
 
     @property
-    def pairs(self) -> tuple[np.ndarray, ...]:
-        """The two items of each correlation."""
-        return np.triu_indices(len(self.items), 1)
+    def n_pairs(self) -> int:
+        return len(self.items) * (len(self.items) - 1) // 2
 
     @property
     def df(self) -> int:
-        """Correlations less free parameters."""
-        return len(self.pairs[0]) - self.spread.shape[1]
+        """Statistics less free parameters."""
+        return len(self.settings) * (len(self.cells[0]) + len(self.owners)) - self.n_free
 
-    def with_items(self, items: list[str]) -> Model:
-        """The same model with its items numbered in another order."""
-        return replace(self, items=items, ends=locate(self.terms, items + self.factors))
+    @property
+    def predictors(self) -> list[str]:
+        """The items that predict something, and that nothing predicts."""
+        return _predictors(self.terms, self.items)
+
+    @cached_property
+    def _spread(self) -> sparse.csr_array:
+        numbers = self.numbers.ravel()
+        rows = np.flatnonzero(numbers >= 0)
+        return sparse.csr_array(
+            (np.ones(len(rows)), (numbers[rows], rows)), (self.n_free, len(numbers))
+        )
 
     def values(self, free: np.ndarray) -> np.ndarray:
-        """Every term's value, from free parameters of shape (batch, n_free)."""
-        return self.fixed + (self.spread @ free.T).T
+        """Every term's value, (..., n_groups, n_terms), from free parameters (..., n_free)."""
+        padded = np.concatenate([free, np.zeros((*free.shape[:-1], 1))], axis=-1)
+        return padded[..., self.numbers] + self.fixed
+
+    def total(self, by_term: np.ndarray) -> np.ndarray:
+        """Sum (batch, n_groups, n_terms) over the terms of each free parameter."""
+        return (self._spread @ by_term.reshape(len(by_term), -1).T).T
 
     def closest(self, values: np.ndarray) -> np.ndarray:
-        """The free parameters that come closest to `values`, of shape (batch, n_terms)."""
-        return (self.spread.T @ values.T).T / self.spread.sum(axis=0)
+        """The free parameters that come closest to `values`, (batch, n_groups, n_terms)."""
+        return self.total(values) / np.diff(self._spread.indptr)
+
+    def gather(self, blocks: np.ndarray, other: Model | None = None) -> np.ndarray:
+        """Sum matrices over terms, (..., n_groups, n_terms, n_terms), into one over parameters.
+
+        With `other`, the columns are that model's.
+        """
+        other = other or self
+        lead, shape = blocks.shape[:-3], (self.n_free + 1, other.n_free + 1)
+        places = (self.numbers[:, :, None] + 1) * shape[1] + other.numbers[:, None] + 1
+        size, batch = shape[0] * shape[1], int(np.prod(lead))
+        places = places.ravel() + size * np.arange(batch)[:, None]
+        sums = np.bincount(places.ravel(), blocks.ravel(), size * batch)
+        return sums.reshape(*lead, *shape)[..., 1:, 1:]
+
+    def blocks(self, matrix: np.ndarray) -> np.ndarray:
+        """Each group's part of a matrix over parameters, as one over terms; 0 where fixed."""
+        return np.pad(matrix, (0, 1))[self.numbers[:, :, None], self.numbers[:, None]]
 
 
-@dataclass(frozen=True)
-class Structure:
-    """What a batch of parameter values implies; each array is (batch, rows, columns).
-
-    Attributes
-    ----------
-    own : variables by variables
-        The model's `~~` terms as a matrix.
-    effects : items by factors
-        The total effect of each factor's own variation on each item.
-    links : items by factors
-        Covariances of items with factors.
-    factor_covariances : factors by factors
-    covariances : items by items
-        The diagonal is the variance that the factors explain; the residual makes it up to 1.
-    """
-
-    own: np.ndarray
-    effects: np.ndarray
-    links: np.ndarray
-    factor_covariances: np.ndarray
-    covariances: np.ndarray
+def cells(continuous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two items of each pair's covariance, then of each continuous item's variance."""
+    (first, second), own = np.triu_indices(len(continuous), 1), np.flatnonzero(continuous)
+    return np.concatenate([first, own]), np.concatenate([second, own])
 
 
-def build_model(terms: list[Term], columns: Iterable[str], orthogonal: bool = False) -> Model:
-    """Complete `terms` as lavaan's `cfa` does with `std.lv = TRUE`."""
+def locate(terms: list[Term], variables: list[str]) -> np.ndarray:
+    """Return three rows: each term's kind, and the variables that it leads from and to."""
+    number = {name: position for position, name in enumerate(variables)}
+
+    def ends(term: Term) -> tuple[int, int, int]:
+        other = term.rhs if _KINDS[term.op] <= COVARIANCE else term.lhs
+        source, target = (other, term.lhs) if term.op == "~" else (term.lhs, other)
+        return _KINDS[term.op], number[source], number[target]
+
+    return np.array([ends(term) for term in terms], dtype=int).reshape(-1, 3).T
+
+
+def build_model(
+    terms: list[Term],
+    columns: Iterable[str],
+    orthogonal: bool = False,
+    continuous: Collection[str] = (),
+) -> Model:
+    """Complete one group's `terms` as lavaan's `sem` does with `std.lv = TRUE`."""
     loadings = [term for term in terms if term.op == "=~"]
     factors = list(dict.fromkeys(term.lhs for term in loadings))
     named = [term.rhs for term in loadings] + [end for t in terms for end in (t.lhs, t.rhs)]
     items = [name for name in dict.fromkeys(named) if name not in factors]
-    _check(terms, items, factors, set(columns))
+    _check(terms, items, factors, set(columns), continuous)
 
-    measured = {term.rhs for term in loadings}
-    top = [factor for factor in factors if factor not in measured]
-    added = [Term(factor, "~~", factor) for factor in factors]
-    added += [Term(a, "~~", b, value=0.0 if orthogonal else None) for a, b in combinations(top, 2)]
     given = {term.key for term in terms}
-    terms = [
-        replace(term, value=1.0)
-        if term.lhs == term.rhs and term.value is None and not term.freed
-        else term
-        for term in terms + [term for term in added if term.key not in given]
+    added = _defaults(terms, items, factors, orthogonal, continuous)
+    terms = _share_fixed_values(terms + [term for term in added if term.key not in given])
+    # A fixed loading sets a factor's unit, so only the other factors need a variance of 1.
+    unitless = set(factors) - {term.lhs for term in terms if term.op == "=~" and term.value}
+    terms = _share_fixed_values(
+        [
+            replace(term, value=1.0)
+            if term.lhs == term.rhs
+            and term.lhs in unitless
+            and term.value is None
+            and not term.freed
+            else term
+            for term in terms
+        ]
+    )
+    is_continuous = np.array([item in continuous for item in items])
+    return Model(items, factors, is_continuous, terms, len(given), [list(map(setting, terms))])
+
+
+def setting(term: Term) -> Setting:
+    """A term's fixed value, or the name of its parameter."""
+    return (term.label or term.key) if term.value is None else float(term.value)
+
+
+def with_locations(model: Model, n_locations: Sequence[int]) -> Model:
+    """Add thresholds, scale factors and intercepts, as a single group has them."""
+    ordinal = [item for item, own in zip(model.items, model.continuous, strict=True) if not own]
+    counts, zero = dict(zip(model.items, n_locations, strict=True)), {*ordinal, *model.factors}
+    added = [Term(item, "|", f"t{t + 1}") for item in ordinal for t in range(counts[item])]
+    added += [Term(item, "~*~", item, value=1.0) for item in ordinal]
+    added += [
+        Term(name, "~1", "", value=0.0 if name in zero else None)
+        for name in model.items + model.factors
     ]
-    terms = _share_fixed_values(terms)
-
-    rows = [row for row, term in enumerate(terms) if term.value is None]
-    numbers: dict[str | int, int] = {}
-    shared = [numbers.setdefault(terms[row].label or row, len(numbers)) for row in rows]
-    spread = sparse.csr_array((np.ones(len(rows)), (rows, shared)), (len(terms), len(numbers)))
-    fixed = np.array([term.value or 0.0 for term in terms])
-    ends = locate(terms, items + factors)
-    return Model(items, factors, terms, len(given), ends, fixed, spread)
+    terms = model.terms + added
+    return replace(model, terms=terms, settings=[list(map(setting, terms))])
 
 
-def locate(terms: list[Term], variables: list[str]) -> np.ndarray:
-    """Return three rows: whether each term is a loading, and the numbers of its lhs and rhs."""
-    number = {name: position for position, name in enumerate(variables)}
-    ends = [(term.op == "=~", number[term.lhs], number[term.rhs]) for term in terms]
-    return np.array(ends, dtype=int).reshape(-1, 3).T
-
-
-def structure(model: Model, values: np.ndarray) -> Structure:
-    """Work out what `values`, of shape (batch, n_terms), imply."""
-    n_items, size = len(model.items), len(model.items) + len(model.factors)
-    is_loading, lhs, rhs = model.ends
-    paths, own = np.zeros((2, len(values), size, size))
-    loading, other = is_loading == 1, is_loading == 0
-    paths[:, rhs[loading], lhs[loading]] = values[:, loading]
-    own[:, lhs[other], rhs[other]] = own[:, rhs[other], lhs[other]] = values[:, other]
-
-    loadings, among = paths[:, :n_items, n_items:], paths[:, n_items:, n_items:]
-    effects, factor_covariances = loadings, own[:, n_items:, n_items:]
-    if (rhs[loading] >= n_items).any():
-        total = np.linalg.inv(np.eye(len(model.factors)) - among)
-        effects, factor_covariances = loadings @ total, total @ factor_covariances @ total.mT
-    links = loadings @ factor_covariances
-    covariances = links @ loadings.mT + own[:, :n_items, :n_items]
-    return Structure(own, effects, links, factor_covariances, covariances)
-
-
-def derivatives(implied: Structure, ends: np.ndarray, pairs: Iterable[np.ndarray]) -> np.ndarray:
-    """The slope of each pair's correlation in each term, of shape (batch, n_pairs, n_terms).
-
-    Any term moves the items' covariance matrix by u v' + v u' for two vectors u and v.
-    """
-    batch, n_items, n_factors = implied.effects.shape
-    is_loading, lhs, rhs = ends
-    identity = np.broadcast_to(np.eye(n_items), (batch, n_items, n_items))
-    vectors = np.concatenate([identity, implied.effects, implied.links], axis=2)
-    u = vectors.take(rhs, axis=2) * np.where(lhs == rhs, 0.5, 1)
-    v = vectors.take(lhs + is_loading * n_factors, axis=2)
-    first, second = pairs
-    slopes = u.take(first, axis=1) * v.take(second, axis=1)
-    slopes += v.take(first, axis=1) * u.take(second, axis=1)
-    return slopes
-
-
-def jacobian(model: Model, implied: Structure) -> np.ndarray:
-    """The slope of each correlation in each free parameter: (batch, n_pairs, n_free)."""
-    rows = model.spread.nonzero()[0]
-    slopes = derivatives(implied, model.ends[:, rows], model.pairs)
-    return slopes if len(rows) == model.spread.shape[1] else slopes @ model.spread[rows].toarray()
+def independence(model: Model) -> Model:
+    """The baseline of a model of continuous items: only its predictors are correlated."""
+    terms = [Term(item, "~~", item) for item in model.items]
+    terms += [Term(a, "~~", b) for a, b in combinations(model.predictors, 2)]
+    terms += [Term(item, "~1", "") for item in model.items if len(model.owners)]
+    groups = range(len(model.settings))
+    settings: list[list[Setting]] = [[(group, term.key) for term in terms] for group in groups]
+    return Model(model.items, [], model.continuous, terms, 0, settings)
 
 
 def lowest_first(terms: list[Term]) -> list[str]:
-    """The variables of the loadings, each factor after everything that measures it."""
+    """The variables of the paths, each after everything that it leads to."""
     order: TopologicalSorter[str] = TopologicalSorter()
     for term in terms:
-        if term.op == "=~":
-            order.add(term.lhs, term.rhs)
+        if _KINDS[term.op] == PATH:
+            order.add(*((term.lhs, term.rhs) if term.op == "=~" else (term.rhs, term.lhs)))
     try:
         return list(order.static_order())
     except CycleError as error:
         raise InputError(
-            f"The factor {error.args[1][0]!r} is measured by itself. Give factors names that no "
-            "item has, and define a higher-order factor by lower ones only."
+            f"{error.args[1][0]!r} is measured by itself, or predicts itself. Give factors names "
+            "that no item has, and define a higher-order factor by lower ones only. Feedback "
+            "loops (non-recursive models) are not supported."
         ) from None
 
 
-def _check(terms: list[Term], items: list[str], factors: list[str], columns: set[str]) -> None:
+def _predictors(terms: list[Term], items: list[str]) -> list[str]:
+    predicted = {t.lhs for t in terms if t.op == "~"} | {t.rhs for t in terms if t.op == "=~"}
+    predicting = {term.rhs for term in terms if term.op == "~"}
+    return [item for item in items if item in predicting - predicted]
+
+
+def _defaults(
+    terms: list[Term],
+    items: list[str],
+    factors: list[str],
+    orthogonal: bool,
+    continuous: Collection[str],
+) -> list[Term]:
+    """Variances, and covariances among exogenous factors, among outcomes and among predictors."""
+    indicators = {f: [t.rhs for t in terms if t.op == "=~" and t.lhs == f] for f in factors}
+    measured = [name for names in indicators.values() for name in names]
+    alone = {own[0] for own in indicators.values() if len(own) == 1 == measured.count(own[0])}
+    regressions = [term for term in terms if term.op == "~"]
+    dependent = {term.lhs for term in regressions}
+    last = dependent - {term.rhs for term in regressions} - set(measured)
+    exogenous = [factor for factor in factors if factor not in {*measured, *dependent}]
+    outcomes = [name for name in factors + items if name in last]
+    added = [
+        Term(item, "~~", item, value=0.0 if item in alone else None)
+        for item in items
+        if item in continuous
+    ]
+    added += [Term(factor, "~~", factor) for factor in factors]
+    return added + [
+        Term(a, "~~", b, value=0.0 if orthogonal and {a, b} <= set(factors) else None)
+        for names in (exogenous, outcomes, _predictors(terms, items))
+        for a, b in combinations(names, 2)
+    ]
+
+
+def _check(
+    terms: list[Term],
+    items: list[str],
+    factors: list[str],
+    columns: set[str],
+    continuous: Collection[str],
+) -> None:
     if not factors:
         raise InputError("The model defines no factor. Add a line such as 'F =~ a + b + c'.")
     for item in items:
@@ -193,19 +295,22 @@ def _check(terms: list[Term], items: list[str], factors: list[str], columns: set
                 f"Did you mean {nearest(item, [*columns, *factors])!r}?"
             )
     lowest_first(terms)
+    ordinal, keys = set(items) - set(continuous), {term.key for term in terms}
     for term in terms:
-        if term.op == "=~" and term.rhs in factors and term.rhs in columns:
+        if term.op != "~~" and term.rhs in factors and term.rhs in columns:
             raise InputError(f"In '{term}', {term.rhs!r} is a factor and a column. Rename one.")
-        if term.op == "~~" and term.lhs == term.rhs and term.lhs not in factors:
+        if term.op == "~~" and term.lhs == term.rhs and term.lhs in ordinal:
             raise InputError(
                 f"The residual variance '{term}' is not supported: for an ordinal item it is 1 "
                 "less what the factors explain. Remove it, or constrain the loading."
             )
-        if term.op == "~~" and (term.lhs in factors) != (term.rhs in factors):
+        if term.op == "~" and term.rhs in ordinal:
             raise InputError(
-                f"'{term}', a covariance of a factor with an item, is not supported. "
-                "Let the item load on the factor with =~."
+                f"In '{term}', an ordinal predictor is not supported. To use its codes as numbers "
+                f"(0 and 1 for two groups, say), pass continuous=[{term.rhs!r}]."
             )
+        if term.op == "~" and ("=~", term.rhs, term.lhs) in keys:
+            raise InputError(f"'{term}' repeats the loading '{term.rhs} =~ {term.lhs}'. Keep one.")
 
 
 def _share_fixed_values(terms: list[Term]) -> list[Term]:
@@ -216,4 +321,4 @@ def _share_fixed_values(terms: list[Term]) -> list[Term]:
             continue
         if fixed.setdefault(term.label, term.value) != term.value:
             raise InputError(f"The label {term.label!r} is fixed at two values. Keep one.")
-    return [replace(term, value=fixed.get(term.label, term.value)) for term in terms]
+    return [replace(t, value=fixed[t.label]) if t.label in fixed else t for t in terms]

@@ -1,56 +1,125 @@
-"""Modification indices: how much the fit would gain from each parameter that is left out."""
+"""Score tests: how much the fit would gain from parameters that are fixed, or held equal."""
 
 from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
-from traitlab.psychometrics.models.model import derivatives, locate
-from traitlab.psychometrics.models.solution import Solution
+from traitlab.psychometrics.models.implied import derivatives, variances
+from traitlab.psychometrics.models.model import PATH, locate
+from traitlab.psychometrics.models.solution import Solution, weigh
 from traitlab.psychometrics.models.syntax import Term
 
-COLUMNS = ["lhs", "op", "rhs", "mi", "epc"]
-
-# With less information than this, lavaan takes a parameter to be unidentified.
+# With less information than this for each person, lavaan takes a parameter to be unidentified.
 _LEAST_INFORMATION = np.finfo(float).eps ** (1 / 3)
 
 
 def modification_indices(solution: Solution) -> pd.DataFrame:
     """Score tests on the unscaled statistic, with expected parameter changes, largest first."""
-    model, n = solution.model, solution.sample.n
-    first, second = model.pairs
-    roots = np.sqrt(solution.sample.weights)
-    errors = roots * solution.residuals
+    rows = []
+    if solution.usable:
+        for group, inverse in enumerate(solution.model.blocks(solution.expected_inverse)):
+            name = [solution.groups[group]] if solution.groups else []
+            found = _in_group(solution, group, inverse)
+            rows += [(term.lhs, term.op, term.rhs, *name, mi, epc) for term, mi, epc in found]
+    columns = ["lhs", "op", "rhs", *(["group"] if solution.groups else []), "mi", "epc"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table.sort_values("mi", ascending=False, kind="stable", ignore_index=True)
 
-    def test(terms: list[Term], pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Score and information of terms that move only the correlations `pairs`."""
-        ends = locate(terms, model.items + model.factors)
-        slopes = derivatives(solution.implied, ends, (first[pairs], second[pairs]))[0]
-        slopes *= roots[pairs, None]
-        absorbed = solution.tangent[pairs].T @ slopes
-        return errors[pairs] @ slopes, (slopes**2).sum(axis=0) - (absorbed**2).sum(axis=0)
 
-    free = {term.key for term in model.terms if term.value is None}
+def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, float, int, float]:
+    """Test, robustly, whether `terms` need values of their own in all groups but the first.
+
+    Returns
+    -------
+    changes : ndarray of shape (n_groups - 1, n_terms)
+        How far each would move from its value in the first group, by one step of the search.
+    chisq, df, pvalue
+    """
+    model, shape = solution.model, (len(solution.samples) - 1, len(terms))
+    group, term = np.repeat(np.arange(shape[0]) + 1, shape[1]), np.tile(terms, shape[0])
+
+    def parts(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A matrix's entries among the released terms, and between them and the parameters."""
+        rows = np.zeros((len(term), *model.fixed.shape))
+        rows[np.arange(len(term)), group] = blocks[group, term]
+        return rows[:, group, term], model.total(rows)
+
+    (own, crossed), (own_scatter, crossed_scatter) = (
+        parts(solution.expected),
+        parts(solution.scatter),
+    )
+    absorbed = crossed @ solution.expected_inverse
+    through = model.values(absorbed) - model.fixed
+    shared = absorbed @ crossed_scatter.T
+    scatter = own_scatter - shared - shared.T
+    scatter += (through.transpose(1, 0, 2) @ solution.scatter @ through.transpose(1, 2, 0)).sum(
+        axis=0
+    )
+    sizes = np.sqrt(np.diag(own))
+    strengths, directions = np.linalg.eigh((own - absorbed @ crossed.T) / np.outer(sizes, sizes))
+    directions, strengths = (
+        directions[:, strengths > 1e-8] / sizes[:, None],
+        strengths[strengths > 1e-8],
+    )
+    score = np.vecdot(solution.pull[group], solution.slopes[group, :, term]) @ directions
+    chisq = float(
+        score @ np.linalg.pinv(directions.T @ scatter @ directions, hermitian=True) @ score
+    )
+    changes = (directions @ (score / strengths)).reshape(shape)
+    return changes, chisq, len(score), chdtrc(len(score), chisq) if len(score) else np.nan
+
+
+def _in_group(
+    solution: Solution, group: int, inverse: np.ndarray
+) -> list[tuple[Term, float, float]]:
+    model, implied = solution.model, solution.implied.of(group)
+    weights, pull, (first, second) = solution.weights[group], solution.pull[group], model.cells
+    weighted, variables = weigh(weights, solution.slopes[group]), model.items + model.factors
+    locations = np.arange(len(first), len(pull))
+
+    def test(terms: list[Term], cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Score and information of terms that move only some `cells`, and the locations."""
+        slopes, rows = (
+            derivatives(model, implied, locate(terms, variables), cells),
+            np.r_[cells, locations],
+        )
+        own = np.vecdot(slopes, weigh(weights[np.ix_(*[rows] * weights.ndim)], slopes), axis=0)
+        absorbed = weighted[rows].T @ slopes
+        return pull[rows] @ slopes, own - np.vecdot(absorbed, inverse @ absorbed, axis=0)
+
+    free = {term.key for term, n in zip(model.terms, model.numbers[group], strict=True) if n >= 0}
     among_factors = [Term(a, "~~", b) for a, b in combinations_with_replacement(model.factors, 2)]
-    among_factors += [t for t in model.terms if t.op == "=~" and t.rhs in model.factors]
+    among_factors += [
+        t for t in model.terms if t.op == "~" or (t.op == "=~" and t.rhs in model.factors)
+    ]
     terms = [term for term in among_factors if term.key not in free]
     tests = [test(terms, np.arange(len(first)))]
-    for number, item in enumerate(model.items):
-        loadings = [Term(factor, "=~", item) for factor in model.factors]
-        tests.append(test(loadings, np.flatnonzero((first == number) | (second == number))))
+    kind, source, target = model.ends
+    final = ~np.isin(np.arange(len(model.items)), source[kind == PATH])
+    for item in np.flatnonzero(final & np.isin(np.arange(len(final)), target[model.is_loading])):
+        loadings = [Term(factor, "=~", model.items[item]) for factor in model.factors]
+        tests.append(test(loadings, np.flatnonzero((first == item) | (second == item))))
         terms += loadings
-    # A residual covariance moves one correlation, so all of them are tested at once.
-    terms += [
-        Term(model.items[a], "~~", model.items[b]) for a, b in zip(first, second, strict=True)
-    ]
-    tests.append((roots * errors, roots**2 * (1 - (solution.tangent**2).sum(axis=1))))
+    # A residual covariance moves one statistic, so all of them are tested at once.
+    pairs = np.flatnonzero(final[first] & final[second] & (first != second))
+    terms += [Term(model.items[first[pair]], "~~", model.items[second[pair]]) for pair in pairs]
+    slope, own = (
+        implied.scales[first[pairs]] * implied.scales[second[pairs]],
+        weights[*[pairs] * weights.ndim],
+    )
+    absorbed = np.vecdot(weighted @ inverse, weighted)[pairs]
+    tests.append((slope * pull[pairs], slope**2 * (own - absorbed)))
 
     score, information = np.concatenate(tests, axis=1)
-    score *= (n - 1) / n
-    kept = np.flatnonzero((information > _LEAST_INFORMATION) & [t.key not in free for t in terms])
-    change = score[kept] / information[kept]
-    table = pd.DataFrame(
-        [(terms[i].lhs, terms[i].op, terms[i].rhs) for i in kept], None, COLUMNS[:3]
+    (kind, source, target), total = (
+        locate(terms, variables),
+        np.abs(variances(model, implied)[0]) + 1e-30,
     )
-    table = table.assign(mi=n * score[kept] * change, epc=change)
-    return table.sort_values("mi", ascending=False, kind="stable", ignore_index=True)
+    per_person = (
+        information * total[target] * total[source] ** np.where(kind == PATH, -1, 1) / solution.n
+    )
+    kept = np.flatnonzero((per_person > _LEAST_INFORMATION) & [t.key not in free for t in terms])
+    change = score[kept] / information[kept]
+    return list(zip([terms[i] for i in kept], score[kept] * change, change, strict=True))

@@ -1,10 +1,19 @@
 """The text of a confirmatory fit, with lavaan's order and labels."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from traitlab.psychometrics.printing import decimals
 
+if TYPE_CHECKING:
+    from traitlab.psychometrics.models.cfa import CFA
+
+_ESTIMATORS = {
+    "WLSMV": "WLSMV (DWLS, robust standard errors, scaled-and-shifted test)",
+    "MLR": "MLR (maximum likelihood, sandwich standard errors, Yuan-Bentler test)",
+}
 _SECTIONS = {
     "Model Test User Model": {
         "Test statistic": "chisq",
@@ -33,8 +42,19 @@ _HEADINGS = {
 }
 
 
+def describe_opening(title: str, fit: CFA) -> str:
+    """Whether the fit succeeded, by which estimator, and on how many people."""
+    kind = "" if fit.continuous else "Ordinal "
+    return (
+        f"{kind}{title}: {'converged' if fit.converged else 'no solution'}\n"
+        f"  Estimator: {_ESTIMATORS[fit.estimator]}\n"
+        f"  Model parameters: {fit.fit['npar']:.0f}\n"
+        f"  Observations: {fit.n:,} used of {fit.n_total:,} ({fit.missing})"
+    )
+
+
 def describe_fit(fit: pd.Series, sound: bool) -> list[str]:
-    """The tests and indices, standard beside scaled, and advice on which to report."""
+    """The tests and indices, standard beside scaled and robust, and advice on which to report."""
 
     def cell(name: str) -> str:
         value = fit.get(name, np.nan)
@@ -42,9 +62,11 @@ def describe_fit(fit: pd.Series, sound: bool) -> list[str]:
 
     paragraphs = []
     for title, rows in _SECTIONS.items():
-        lines = [f"{title + ':':<34}{'Standard':>14}{'Scaled':>14}"]
+        robust = "Robust" if "cfi" in rows.values() else ""
+        lines = [f"{title + ':':<34}{'Standard':>14}{'Scaled':>14}{robust:>14}".rstrip()]
         for label, name in rows.items():
-            lines.append(f"  {label:<32}{cell(name):>14}{cell(f'{name}.scaled'):>14}".rstrip())
+            cells = (f"{cell(name + kind):>14}" for kind in ("", ".scaled", ".robust"))
+            lines.append(f"  {label:<32}{''.join(cells)}".rstrip())
         paragraphs.append("\n".join(lines))
     if not sound:
         advice = "Do not report these numbers until the warning above is resolved."
@@ -52,22 +74,31 @@ def describe_fit(fit: pd.Series, sound: bool) -> list[str]:
         advice = "With no degrees of freedom the model fits any answers, so report no fit index."
     else:
         advice = (
-            "Report the Scaled column (test, CFI, TLI, RMSEA with its interval) and the SRMR.\n"
-            "The standard statistic is not chi-square distributed for ordered answers."
+            "Report the Scaled test, the Scaled and Robust indices, and the SRMR. The usual\n"
+            "cut-offs were set for maximum likelihood, whose indices the Robust column estimates."
         )
     return [*paragraphs, advice]
 
 
 def describe_estimates(estimates: pd.DataFrame) -> list[str]:
     """One table for each kind of parameter."""
-    names = estimates.lhs + " " + estimates.op + " " + estimates.rhs
+    if "group" in estimates:
+        return [
+            paragraph
+            for name, rows in estimates.groupby("group", sort=False)
+            for paragraph in (f"Group {name}", *describe_estimates(rows.drop(columns="group")))
+        ]
+    names = (estimates.lhs + " " + estimates.op + " " + estimates.rhs).str.rstrip()
     names += (" (" + estimates.label + ")").where(estimates.label != "", "")
     table = estimates.assign(se=estimates.se.where(estimates.se > 0)).set_axis("  " + names)
     kinds = {
         "Latent Variables": table.op == "=~",
+        "Regressions": table.op == "~",
         "Covariances": (table.op == "~~") & (table.lhs != table.rhs),
+        "Intercepts": (table.op == "~1") & table.se.notna(),
         "Thresholds": table.op == "|",
         "Variances": (table.op == "~~") & (table.lhs == table.rhs),
+        "Scales y*": (table.op == "~*~") & table.se.notna(),
     }
     shown = table[list(_HEADINGS)].rename(columns=_HEADINGS)
     return [

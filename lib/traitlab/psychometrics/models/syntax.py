@@ -1,4 +1,4 @@
-"""lavaan's model syntax, as far as a confirmatory factor model needs it."""
+"""lavaan's model syntax, as far as factor models and regressions among factors need it."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 from traitlab.core.errors import InputError
 
-_OPERATORS = ("=~", "~~")
+_OPERATORS = ("=~", "~~", "~")
 _UNSUPPORTED = {
     "~*~": "a scale factor",
     "<~": "a composite",
     ":=": "a defined parameter",
     "==": "a constraint (to make parameters equal, give them one label)",
-    "~": "a regression or an intercept",
     "|": "a threshold",
     "<": "an inequality constraint",
     ">": "an inequality constraint",
@@ -21,7 +20,9 @@ _UNSUPPORTED = {
     "?": "a starting value",
     "=": "an assignment (a factor is defined with =~)",
 }
-_SYMBOLS = "|".join(map(re.escape, [*_OPERATORS, *_UNSUPPORTED, "+", "*", ";", "\n"]))
+_SYMBOLS = "|".join(
+    map(re.escape, sorted([*_OPERATORS, *_UNSUPPORTED, "+", "*", ";", "\n"], key=len, reverse=True))
+)
 _RESERVED = re.compile(rf"{_SYMBOLS}|[#!`\"'()\r]|^\s|\s$|^$")
 _NUMBER = re.compile(r"\(?\s*([-−]?)\s*((?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*\)?")
 _LABEL = re.compile(r"[^\W\d][\w.]*")
@@ -45,7 +46,7 @@ class Term:
         return (self.op, *(sorted(ends) if self.op == "~~" else ends))
 
     def __str__(self) -> str:
-        return f"{self.lhs} {self.op} {self.rhs}"
+        return f"{self.lhs} {self.op} {self.rhs}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ def _terms(tokens: list[_Token]) -> Iterator[Term]:
     if unsupported := [symbol for symbol in symbols if symbol in _UNSUPPORTED]:
         raise InputError(
             f"The operator {unsupported[0]!r} in {line!r}, {_UNSUPPORTED[unsupported[0]]}, is not "
-            "supported. Use only =~ and ~~, or fit this model in lavaan."
+            "supported. Use only =~, ~~ and ~, or fit this model in lavaan."
         )
     operators = [symbol for symbol in symbols if symbol in _OPERATORS]
     sides = [
@@ -157,7 +158,7 @@ def _terms(tokens: list[_Token]) -> Iterator[Term]:
     if len(operators) != 1 or any(len(word) != 1 for s in sides for part in s for word in part):
         raise InputError(
             f"The line {line!r} cannot be read. Write each statement as 'F =~ a + b + c' or "
-            "'a ~~ b' on its own line, with a name on both sides of every + and *."
+            "'F ~ G' on its own line, with a name on both sides of every + and *."
         )
     left, right = ([[word.text for (word,) in part] for part in side] for side in sides)
     for *misplaced, lhs in left:
@@ -168,6 +169,11 @@ def _terms(tokens: list[_Token]) -> Iterator[Term]:
             )
         for *modifiers, rhs in right:
             term = Term(lhs, operators[0], rhs)
+            if (term.op, rhs) == ("~", "1"):
+                raise InputError(
+                    f"The intercept in {line!r} is not supported. Intercepts are added where they "
+                    "are needed; to compare groups' means, use `invariance`."
+                )
             yield from [_modified(term, modifier) for modifier in modifiers] or [term]
 
 

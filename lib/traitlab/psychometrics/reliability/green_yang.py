@@ -13,9 +13,14 @@ from traitlab.psychometrics.correlations.crosstabs import (
     resampled_tables,
 )
 from traitlab.psychometrics.models.estimator import minimise
-from traitlab.psychometrics.models.model import build_model
-from traitlab.psychometrics.models.sample import summarise, weighted_correlations
-from traitlab.psychometrics.models.solution import Solution, solve
+from traitlab.psychometrics.models.model import Model, build_model
+from traitlab.psychometrics.models.sample import (
+    LeastSquares,
+    Sample,
+    summarise,
+    weighted_correlations,
+)
+from traitlab.psychometrics.models.solution import solve
 from traitlab.psychometrics.models.syntax import Term
 from traitlab.psychometrics.reliability.sums import answer_covariances, answer_variances
 
@@ -56,30 +61,37 @@ def one_factor(
     while factor in items:
         factor += "_"
     model = build_model([Term(factor, "=~", item) for item in items], items)
-    solution = solve(model, summarise(keyed))
-    sample = solution.sample
-    loadings = solution.values[: len(items)] + (0 if solution.usable else np.nan)
+    solution = solve(model, [sample := summarise(keyed)])
+    loadings = solution.values[0, : len(items)] + (0 if solution.usable else np.nan)
 
     omega, draws = np.nan, np.full(bootstrap, np.nan)
     if np.abs(loadings).max() <= 1:
-        observed = sample.correlations if sample_variance else None
+        observed = sample.statistics if sample_variance else None
         omega = float(green_yang(sample.counts[..., None], loadings[:, None], observed)[0])
         if bootstrap:
-            draws = _resampled_omegas(solution, bootstrap, seed, sample_variance)
-    return OneFactor(omega, loadings, solution.residuals, solution.chisq, solution.problems, draws)
+            draws = _resampled_omegas(model, sample, loadings, bootstrap, seed, sample_variance)
+    return OneFactor(
+        omega, loadings, solution.residuals[0], solution.chisq, solution.problems, draws
+    )
 
 
 def _resampled_omegas(
-    solution: Solution, bootstrap: int, seed: int, sample_variance: bool
+    model: Model,
+    sample: Sample,
+    loadings: np.ndarray,
+    bootstrap: int,
+    seed: int,
+    sample_variance: bool,
 ) -> np.ndarray:
     """Redo thresholds, correlations, weights and fit for every resample, many at a time."""
-    model, sample, n_items = solution.model, solution.sample, len(solution.model.items)
-    draws = []
+    n_items, draws = len(loadings), []
     with progress(None, "Bootstrap", bootstrap) as bar:
         for tables in resampled_tables(sample.codes, len(sample.counts), bootstrap, seed):
             rho, weights, _ = weighted_correlations(tables.reshape(*tables.shape[:2], -1))
             observed, weights = (array.reshape(tables.shape[2:]).T for array in (rho, weights))
-            found = minimise(model, observed, weights, solution.values[None, :n_items])
+            found = minimise(
+                model, [LeastSquares(observed, weights)], np.tile(loadings, (len(observed), 1))
+            )
             counts = item_counts(tables, n_items)
             varied = (counts.max(axis=0) < sample.n).all(axis=0)
             proper = found.converged & varied & (np.abs(found.free) <= 1).all(axis=1)

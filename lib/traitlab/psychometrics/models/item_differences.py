@@ -1,0 +1,120 @@
+"""Which items measure differently between groups, and by how much."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from traitlab.psychometrics.models.groups import Key, indicators, item_terms
+from traitlab.psychometrics.models.implied import variances
+from traitlab.psychometrics.models.modification import release
+from traitlab.psychometrics.models.solution import Solution
+
+# In an item's standard deviations, the least difference that matters.
+SMALL_EFFECT = 0.2
+
+_COLUMNS = ["factor", "differs", "effect", "group", "loading.diff", "intercept.diff"]
+_COLUMNS += ["threshold.diff", "pvalue", "freed"]
+
+
+def free_differing_items(
+    solution: Solution, given: set[Key], refit: Callable[[set[Key], np.ndarray], Solution]
+) -> tuple[pd.DataFrame, Solution, list[str]]:
+    """Free each factor's most different item and fit again, until none differs.
+
+    One biased item shifts the estimated means, which makes the others look biased too, so they
+    are judged anew after each round. More than half of a factor's items, and two, stay equal.
+
+    Returns
+    -------
+    items : DataFrame, as `Invariance` describes it, and with `freed`
+    solution : Solution
+        The last one.
+    unresolved : list of str
+        The factors that still have a differing item, and no more to spare.
+    """
+    model, items = solution.model, indicators(solution.model)
+    terms = {item: item_terms(model, item) for item in items}
+    factors = {
+        item: [t.lhs for t in terms[item] if t.op == "=~" and t.value != 0] for item in items
+    }
+    members = {f: {item for item in items if f in factors[item]} for f in model.factors}
+    freed = {item for item in items if any(t.key in given for t in terms[item] if t.op != "|")}
+    free, pvalues = set(given), {}
+    while solution.usable:
+        found = {item: _examine(solution, item) for item in items}
+        suspects = [item for item in items if item not in freed and found[item]["keys"]]
+        chosen: dict[str, str] = {}
+        for item in sorted(suspects, key=lambda item: -found[item]["evidence"]):
+            spare = [
+                len(members[f] - freed) - 1 > max(len(members[f]) / 2, 1) for f in factors[item]
+            ]
+            if all(spare) and not chosen.keys() & set(factors[item]):
+                chosen |= dict.fromkeys(factors[item], item)
+        wider = free.union(*(found[item]["keys"] for item in chosen.values()))
+        if wider == free or not (loosened := refit(wider, solution.values)).usable:
+            rows = [
+                {
+                    **found[item],
+                    "factor": ", ".join(factors[item]),
+                    "differs": item in pvalues or bool(found[item]["keys"]),
+                    "pvalue": pvalues.get(item, found[item]["pvalue"]),
+                    "freed": item in freed,
+                }
+                for item in items
+            ]
+            unresolved = [factor for factor in model.factors if members[factor] & set(suspects)]
+            return pd.DataFrame(rows, columns=_COLUMNS), solution, unresolved
+        pvalues |= {item: found[item]["pvalue"] for item in chosen.values()}
+        solution, free, freed = loosened, wider, freed | pvalues.keys()
+    rows = [{"factor": ", ".join(factors[i]), "differs": False, "freed": False} for i in items]
+    return pd.DataFrame(rows, columns=_COLUMNS), solution, []
+
+
+def _examine(solution: Solution, item: str) -> dict:
+    """Test an item's loadings with its intercept, and its inner thresholds, and size both.
+
+    The size is Nye and Drasgow's dMACS for the normal variable behind the item: the root mean
+    square, over a group's trait, of the gap between its regression line and the first group's.
+    """
+    model, implied, terms = solution.model, solution.implied, item_terms(solution.model, item)
+    loadings = [term for term in terms if term.op == "=~" and term.value != 0]
+    cuts, intercept = [term for term in terms if term.op == "|"], terms[-1]
+    # A two-category item's scale factor already takes up any difference in its loading.
+    line = [intercept] if len(cuts) == 1 else [*loadings, intercept]
+    sd = np.sqrt(variances(model, implied)[0][0, model.items.index(item)])
+    gaps, tests, n_tests = {}, [], 2 * len(indicators(model))
+    for some in filter(None, (line, cuts[1:-1])):
+        places = np.array([model.terms.index(term) for term in some])
+        changes, chisq, df, pvalue = release(solution, places)
+        changes += solution.values[1:, places] - solution.values[0, places]
+        gaps |= dict(zip(some, changes.T / sd, strict=True))
+        tests.append((min(pvalue * n_tests, 1), (chisq - df) / np.sqrt(2 * max(df, 1))))
+
+    none = np.zeros(len(solution.samples) - 1)
+    slopes = np.transpose([gaps.get(term, none) for term in loadings]).reshape(len(none), -1)
+    traits = [len(model.items) + model.factors.index(term.lhs) for term in loadings]
+    shift = gaps[intercept] + np.vecdot(slopes, implied.means[1:, traits])
+    spread = np.vecdot(slopes, np.matvec(implied.covariances[1:, traits][..., traits], slopes))
+    effects = np.sqrt(shift**2 + spread.clip(0))
+    worst, uneven = effects.argmax(), np.nan
+    if len(cuts) > 2:
+        # A common shift or stretch of the thresholds is no difference in their spacing.
+        moves = np.array([gaps.get(term, none) for term in cuts])
+        trend = np.vander(solution.values[0, [model.terms.index(term) for term in cuts]], 2)
+        uneven = np.abs(moves - trend @ np.linalg.lstsq(trend, moves)[0]).max()
+    sizes = effects[worst], uneven
+    failed = [p < 0.05 and size >= SMALL_EFFECT for (p, _), size in zip(tests, sizes, strict=False)]
+    to_free = (
+        [*line, *(cuts[1:-1] if failed[-1] and len(failed) > 1 else [])] if any(failed) else []
+    )
+    return {
+        "effect": effects[worst],
+        "group": solution.groups[worst + 1],
+        "loading.diff": max(slopes[worst], key=abs, default=0) if len(line) > 1 else np.nan,
+        "intercept.diff": gaps[intercept][worst],
+        "threshold.diff": uneven,
+        "pvalue": np.fmin.reduce([pvalue for pvalue, _ in tests]),
+        "evidence": max(evidence for _, evidence in tests),
+        "keys": {term.key for term in to_free},
+    }
