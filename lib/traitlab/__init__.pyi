@@ -27,6 +27,7 @@ from .psychometrics.exploratory.efa import efa as efa
 from .psychometrics.exploratory.parallel import parallel_analysis as parallel_analysis
 from .psychometrics.models.cfa import cfa as cfa
 from .psychometrics.models.difference import compare_models as compare_models
+from .psychometrics.models.invariance import invariance as invariance
 from .psychometrics.reliability.alpha import alpha as alpha
 from .psychometrics.reliability.alpha import item_analysis as item_analysis
 from .psychometrics.reliability.kappa import kappa as kappa
