@@ -18,26 +18,23 @@ _FLATTERY = 0.03  # in alpha
 
 @dataclass(frozen=True)
 class Keying:
-    """1 or -1 for each item, reasons to distrust them, and what else a reader should know."""
+    """1 or -1 for each item, reasons to distrust them, and what else a reader should know.
+
+    `fair_alpha` is alpha when each person is scored with keys found in other people's answers.
+    """
 
     signs: np.ndarray
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    fair_alpha: float = np.nan
 
 
 def key_scale(complete: pd.DataFrame, keys: Keys) -> Keying:
-    """Read `keys`, or find them in checked and complete answers.
-
-    Items are keyed by their sign on the first principal component of the Pearson correlations,
-    and the larger side is forward. In a tie, so is the side of the item whose name sorts first.
-    """
-    if keys is not None:
-        return Keying(read_keys(keys, complete.columns))
+    """Read or find the keys of checked and complete answers, and test whether they flatter."""
     centred = complete.to_numpy() - complete.to_numpy().mean(axis=0)
-    signs, problems = _first_component_signs(centred.T @ centred), []
-    turn, notes = forward(signs, complete.columns)
-    signs *= turn
-    if (signs < 0).any():
+    signs, notes = key_signs(centred.T @ centred, complete.columns, keys)
+    problems, fair = [], np.nan
+    if keys is None and (signs < 0).any():
         own, fair = (
             cronbach(np.cov(keyed, rowvar=False))
             for keyed in (centred * signs, _keyed_by_others(centred, signs))
@@ -48,7 +45,22 @@ def key_scale(complete: pd.DataFrame, keys: Keys) -> Keying:
                 f"{own:.2f} with them, but {fair:.2f} when each person is scored with keys found "
                 "in other people's answers. Give the keys that the items were written with."
             )
-    return Keying(signs, tuple(problems), notes)
+    return Keying(signs, tuple(problems), notes, fair)
+
+
+def key_signs(
+    covariances: np.ndarray, items: pd.Index, keys: Keys
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Read `keys`, or else find them; also give a note if the direction is arbitrary.
+
+    Items are keyed by their sign on the first principal component of the Pearson correlations,
+    and the larger side is forward. In a tie, so is the side of the item whose name sorts first.
+    """
+    if keys is not None:
+        return read_keys(keys, items), ()
+    signs = _first_component_signs(covariances)
+    turn, notes = forward(signs, items)
+    return signs * turn, notes
 
 
 def forward(loadings: np.ndarray, items: pd.Index) -> tuple[int, tuple[str, ...]]:
@@ -61,6 +73,14 @@ def forward(loadings: np.ndarray, items: pd.Index) -> tuple[int, tuple[str, ...]
         "As many items point one way as the other, so the scale's direction is arbitrary: "
         f"{items[anchor]} was taken as forward. Give keys to choose it.",
     )
+
+
+def reverse(
+    answers: pd.DataFrame, keys: np.ndarray | pd.Series, ends: tuple[float, float] | None = None
+) -> pd.DataFrame:
+    """Mirror the items keyed -1 between the response scale's `ends`, by default those in use."""
+    low, high = ends or (answers.min(axis=None), answers.max(axis=None))
+    return answers * keys + (low + high) * (keys < 0)
 
 
 def cronbach(covariances: np.ndarray) -> float:

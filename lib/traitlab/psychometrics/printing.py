@@ -38,17 +38,29 @@ def noted(notes: Iterable[str]) -> str:
 
 def left_out(answers: pd.DataFrame, listwise: bool) -> tuple[str, ...]:
     """Say how many people an analysis leaves out, and why; nothing if it uses everyone."""
-    skipped = answers.isna()
-    blank = skipped.all(axis=1).to_numpy()
-    partial = skipped[skipped.any(axis=1).to_numpy() & ~blank] if listwise else skipped[:0]
-    reasons = []
+    skipped = answers.isna().to_numpy()
+    blank = skipped.all(axis=1)
+    partial, reasons = skipped[skipped.any(axis=1) & ~blank & listwise], []
     if len(partial):
-        by_item = partial.sum()
+        by_item = partial.sum(axis=0)
         reasons.append(
-            f"{len(partial):,} skipped at least one item (most often {by_item.idxmax()}, "
-            f"by {by_item.max():,})"
+            f"{len(partial):,} skipped at least one item (most often "
+            f"{answers.columns[by_item.argmax()]}, by {by_item.max():,})"
         )
     if blank.any():
         reasons.append(f"{blank.sum():,} answered none of the items")
     total = f"{len(partial) + blank.sum():,} of {len(answers):,} people were left out"
     return (f"{total}: {' and '.join(reasons)}.",) if reasons else ()
+
+
+def in_words(names: Iterable[object], conjunction: str = "and") -> str:
+    """Name a few things as a sentence would: "a, b and c"."""
+    texts = [str(name) for name in names]
+    if len(texts) > 8 or len(texts) < 2:
+        return listed(texts)
+    return f"{', '.join(texts[:-1])} {conjunction} {texts[-1]}"
+
+
+def bare(value: float, digits: int = 2) -> str:
+    """Write a coefficient as journals do, without its leading zero."""
+    return f"{value:z.{digits}f}".replace("-", "−").replace("0.", ".", abs(value) < 1)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.data.answers import as_numbers, check_answers
-from traitlab.psychometrics.keys import keyed_items
+from traitlab.psychometrics.keys import keyed_items, reverse
 from traitlab.psychometrics.people import beside
 from traitlab.psychometrics.printing import decimals, listed, noted
 
@@ -110,7 +110,7 @@ def score_scales(
             ends.setdefault(low + high, []).append(name)
         answered[name] = own.count(axis=1)
         enough = answered[name] >= min_answered * len(keys) - 1e-9
-        means[name] = (own * keys + (low + high) * (keys < 0)).mean(axis=1).where(enough)
+        means[name] = reverse(own, keys, (low, high)).mean(axis=1).where(enough)
         if not enough.all():
             unscored.append(f"{(~enough).sum():,} for {name}")
     notes = [f"Reversed items of {listed(of)} count as {x:g} - answer." for x, of in ends.items()]

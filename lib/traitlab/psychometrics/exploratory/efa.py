@@ -9,9 +9,15 @@ from scipy.linalg import eigh
 from scipy.optimize import minimize
 
 from traitlab.core.errors import InputError
+from traitlab.data.answers import as_numbers
+from traitlab.psychometrics.correlations.diagnostics import (
+    redundant_columns,
+    smoothing_note,
+    sparse_categories,
+)
 from traitlab.psychometrics.correlations.matrices import correlate, smooth
 from traitlab.psychometrics.exploratory.rotation import explained_variance, rotate
-from traitlab.psychometrics.printing import decimals, headed, listed, marked
+from traitlab.psychometrics.printing import decimals, headed, left_out, listed, marked, noted
 
 METHODS = ("minres", "ml", "principal", "principal_axis", "pca")
 
@@ -38,6 +44,10 @@ class EFA:
         The most that a correlation was moved to make the matrix positive definite.
     problems : tuple of str
         Reasons for distrust; empty for a sound solution.
+    n_total : int
+        The rows given.
+    notes : tuple of str
+        Who was left out, and which categories are sparse.
     """
 
     loadings: pd.DataFrame
@@ -47,6 +57,8 @@ class EFA:
     n: int
     smoothing: float
     problems: tuple[str, ...]
+    n_total: int
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         return headed(
@@ -55,6 +67,7 @@ class EFA:
             decimals(self.loadings.assign(communality=self.communality)),
             "Factor correlations, and share of variance explained:",
             decimals(self.factor_correlations.assign(variance=self.variance)),
+            noted(self.notes),
         )
 
 
@@ -81,6 +94,7 @@ def efa(
         Oblique: "oblimin", "quartimin", "promax", "geomin_obl". Orthogonal: "varimax",
         "quartimax", "equamax", "geomin_ort".
     correlation : {"polychoric", "pearson"}
+        With "polychoric", sliders get Pearson correlations, and polyserial ones with ratings.
     seed : int
         For the rotation's random starts.
     """
@@ -92,7 +106,7 @@ def efa(
     rotated = rotate(unrotated, rotation, seed=seed)
     communality = pd.Series((unrotated**2).sum(axis=1), items, name="communality")
 
-    problems = []
+    problems = redundant_columns(answers)
     if not (converged and rotated.converged):
         step = "rotation" if converged else "extraction"
         problems.append(f"The {step} did not converge. Try fewer factors.")
@@ -103,11 +117,8 @@ def efa(
             "Try fewer factors."
         )
     doubtful = bool(problems)
-    if smoothing:
-        problems.append(
-            "The correlation matrix was not positive definite and was smoothed, which moved a "
-            f"correlation by at most {smoothing:.2g}."
-        )
+    problems += smoothing_note(correlations.to_numpy()) if smoothing else []
+    sparse = sparse_categories(answers) if correlation == "polychoric" else []
 
     factors = pd.Index([f"F{number + 1}" for number in range(n_factors)])
     variance = explained_variance(rotated.loadings, rotated.factor_correlations) / len(items)
@@ -119,14 +130,20 @@ def efa(
         n=n,
         smoothing=smoothing,
         problems=tuple(problems),
+        n_total=len(answers),
+        notes=(*left_out(as_numbers(answers), listwise=False), *sparse),
     )
+
+
+def most_factors(n_items: int) -> int:
+    """Ledermann's bound, beyond which a model has more parameters than there are correlations."""
+    return int((2 * n_items + 1 - np.sqrt(8 * n_items + 1)) / 2)
 
 
 def _check_request(n_items: int, n_factors: int, n: int, method: str) -> None:
     if method not in METHODS:
         raise InputError(f"The method {method!r} is unknown. Use one of {', '.join(METHODS)}.")
-    # Beyond Ledermann's bound a factor model has more parameters than there are correlations.
-    most = n_items if method == "pca" else int((2 * n_items + 1 - np.sqrt(8 * n_items + 1)) / 2)
+    most = n_items if method == "pca" else most_factors(n_items)
     if not isinstance(n_factors, int | np.integer) or not 1 <= n_factors <= most:
         raise InputError(
             f"n_factors is {n_factors!r}, but it must be a whole number from 1, and {n_items} "

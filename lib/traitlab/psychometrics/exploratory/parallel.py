@@ -7,11 +7,12 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.core.progress import progress
-from traitlab.data.answers import as_numbers, pairwise_pearson
+from traitlab.data.answers import as_numbers, continuous_columns, pairwise_pearson
 from traitlab.psychometrics.correlations.crosstabs import encode, pair_tables
+from traitlab.psychometrics.correlations.diagnostics import redundant_columns
 from traitlab.psychometrics.correlations.matrices import correlate
 from traitlab.psychometrics.correlations.polychoric import correlations, to_matrix
-from traitlab.psychometrics.printing import decimals
+from traitlab.psychometrics.printing import decimals, headed, left_out, noted
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,13 @@ class ParallelAnalysis:
     n_factors: int
     eigenvalues: pd.DataFrame
     n: int
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         title = f"Factors suggested by parallel analysis of {self.n:,} people: {self.n_factors}"
-        return f"{title}\n\n{decimals(self.eigenvalues.head(self.n_factors + 3))}"
+        leading = decimals(self.eigenvalues.head(self.n_factors + 3))
+        return headed(self.problems, title, leading, noted(self.notes))
 
 
 def parallel_analysis(
@@ -44,6 +48,7 @@ def parallel_analysis(
     ----------
     answers : DataFrame of shape (n_people, n_items)
     correlation : {"polychoric", "pearson"}
+        If any item is a slider, all correlations are Pearson's.
     draws : int
         The number of shuffles.
     quantile : float
@@ -54,11 +59,17 @@ def parallel_analysis(
             f"draws is {draws} and quantile {quantile}. Use at least one draw, and a quantile "
             "from 0 to 1."
         )
-    observed = np.linalg.eigvalsh(correlate(answers, correlation))[::-1]
     answers = as_numbers(answers)
+    notes = left_out(answers, listwise=False)
+    if correlation == "polychoric" and continuous_columns(answers):
+        correlation = "pearson"
+        notes += ("Some items are continuous, so all correlations are Pearson's.",)
+    observed = np.linalg.eigvalsh(correlate(answers, correlation))[::-1]
     given = answers.notna().to_numpy().T
-    codes, n_categories = encode(answers)
-    shuffled = codes if correlation == "polychoric" else answers.to_numpy().T.copy()
+    if correlation == "polychoric":
+        shuffled, n_categories = encode(answers)
+    else:
+        shuffled = answers.to_numpy().T.copy()
     rng = np.random.default_rng(seed)
     by_chance = []
     for _ in progress(range(draws), "Parallel analysis"):
@@ -76,4 +87,6 @@ def parallel_analysis(
         n_factors=int(np.cumprod(observed > chance).sum()),
         eigenvalues=pd.DataFrame({"observed": observed, "chance": chance}, factors),
         n=int(given.any(axis=0).sum()),
+        problems=tuple(redundant_columns(answers)),
+        notes=notes,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from traitlab.psychometrics.keys import Keys, forward, leading_direction, read_k
 from traitlab.psychometrics.models.graded import (
     NODES,
     PRIOR,
+    GradedFit,
+    covariances,
     curves,
     fit_graded,
-    indicators,
     posteriors,
 )
 from traitlab.psychometrics.people import category_ranks
@@ -41,8 +43,6 @@ class IRT:
     parameters : DataFrame by item
         The slope `a`, and the trait levels `b1`, `b2` and so on at which half the people answer
         above the first, second, … category in use. On the logistic scale.
-    errors : DataFrame like `parameters`
-        Standard errors, from the observed information.
     log_likelihood : float
     categories : dict
         Each item's codes in the model's order, so from the highest down if it was reversed.
@@ -53,7 +53,6 @@ class IRT:
     """
 
     parameters: pd.DataFrame
-    errors: pd.DataFrame
     log_likelihood: float
     categories: Mapping[Hashable, np.ndarray]
     n: int
@@ -61,6 +60,16 @@ class IRT:
     converged: bool
     problems: tuple[str, ...]
     notes: tuple[str, ...]
+    _fit: GradedFit
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """The standard errors of `parameters`, from the observed information."""
+        blocks, slopes = covariances(self._fit), self._fit.parameters[:, :1]
+        levels, variances = _levels(self._fit.parameters), np.diagonal(blocks, axis1=1, axis2=2)
+        of_levels = variances[:, 1:] + 2 * levels * blocks[:, 0, 1:] + levels**2 * variances[:, :1]
+        errors = np.sqrt(np.c_[variances[:, 0], of_levels / slopes**2])
+        return pd.DataFrame(errors, self.parameters.index, self.parameters.columns)
 
     @property
     def reliability(self) -> float:
@@ -94,11 +103,8 @@ class IRT:
         return np.c_[slopes, np.nan_to_num(-slopes * levels, nan=-np.inf)]
 
     def _posteriors(self, answers: pd.DataFrame) -> np.ndarray:
-        ranks, chances = (
-            category_ranks(answers, self.categories),
-            curves(self._intercept_form(), NODES)[0],
-        )
-        posterior = posteriors(indicators(ranks, chances.shape[1]), chances)[0]
+        ranks = category_ranks(answers, self.categories)
+        posterior = posteriors(ranks, self._intercept_form())
         return np.where((ranks >= 0).any(axis=1, keepdims=True), posterior, np.nan)
 
     def __repr__(self) -> str:
@@ -135,23 +141,19 @@ def irt(answers: pd.DataFrame, keys: Keys = None) -> IRT:
     observed, n_both = pairwise_pearson(np.where(ranks < 0, np.nan, ranks))
     direction = leading_direction(np.nan_to_num(observed))
     fit = fit_graded(ranks, 0.9 * direction)
-    slopes, intercepts = np.split(fit.parameters, [1], axis=1)
+    slopes, levels = fit.parameters[:, :1], _levels(fit.parameters)
     turn, arbitrary = forward(slopes[:, 0], items)
-
-    levels = np.where(np.isinf(intercepts), np.nan, -intercepts / slopes)
-    variances = np.diagonal(fit.covariances, axis1=1, axis2=2)
-    of_levels = variances[:, 1:] + 2 * levels * fit.covariances[:, 0, 1:]
-    of_levels = (of_levels + levels**2 * variances[:, :1]) / slopes**2
     columns = ["a", *(f"b{number}" for number in range(1, levels.shape[1] + 1))]
 
     problems = _misfit(fit.parameters, observed, n_both)
     steep = items[np.abs(slopes[:, 0]) > _STEEPEST]
     if len(steep):
         problems.append(
-            f"The slope of {listed(steep)} is beyond {_STEEPEST}, as when two items say the same or "
+            f"The slope of {listed(steep)} is beyond {_STEEPEST}, as when two items say the same "
+            "or "
             "the items share no trait. Drop one of each such pair, or collect more answers."
         )
-    elif not fit.converged or np.isnan(variances).any():
+    elif not fit.converged:
         problems.append(
             "The fit found no single best solution. Check that the items share a trait."
         )
@@ -165,7 +167,6 @@ def irt(answers: pd.DataFrame, keys: Keys = None) -> IRT:
             pd.DataFrame(turn * np.c_[slopes, levels], items, columns),
             len(steep) > 0 or not fit.converged,
         ),
-        errors=pd.DataFrame(np.sqrt(np.c_[variances[:, 0], of_levels]), items, columns),
         log_likelihood=fit.log_likelihood,
         categories=categories,
         n=len(ranks),
@@ -173,7 +174,12 @@ def irt(answers: pd.DataFrame, keys: Keys = None) -> IRT:
         converged=fit.converged,
         problems=tuple(problems),
         notes=tuple(notes),
+        _fit=fit,
     )
+
+
+def _levels(parameters: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(parameters), np.nan, -parameters / parameters[:, :1])[:, 1:]
 
 
 def _misfit(parameters: np.ndarray, observed: np.ndarray, n_both: np.ndarray) -> list[str]:

@@ -7,10 +7,13 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from traitlab.core.errors import InputError
-from traitlab.data.answers import as_numbers, check_answers, require_frame
-from traitlab.psychometrics.keys import Keys, forward, key_scale
+from traitlab.data.answers import as_numbers, check_answers, continuous_columns, require_frame
+from traitlab.psychometrics.correlations.diagnostics import redundant_columns, sparse_categories
+from traitlab.psychometrics.keys import Keys, forward, key_scale, reverse
 from traitlab.psychometrics.models.solution import MAX_ITEMS
 from traitlab.psychometrics.printing import POOR_SRMR, headed, left_out, listed, noted
+from traitlab.psychometrics.reliability.alpha import require_one_scale
+from traitlab.psychometrics.reliability.continuous import one_continuous_factor
 from traitlab.psychometrics.reliability.green_yang import OneFactor, one_factor
 
 MAX_BOOTSTRAP = 1_000_000
@@ -111,7 +114,7 @@ def omega(
     """Estimate the share of a sum score's variance that is due to the items' one factor.
 
     The factor is fitted by WLSMV to complete rows, as for semTools'
-    `compRelSEM(fit, ord.scale = TRUE, obs.var = FALSE)`.
+    `compRelSEM(fit, ord.scale = TRUE, obs.var = FALSE)`. Sliders are fitted by MLR.
 
     Parameters
     ----------
@@ -126,25 +129,28 @@ def omega(
         a value above 1 when one factor fits badly.
     seed : int
     """
-    if not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_BOOTSTRAP:
-        raise InputError(
-            f"bootstrap is {bootstrap!r}. Give a whole number of resamples from 0 to "
-            f"{MAX_BOOTSTRAP:,}, such as 5000."
-        )
+    check_bootstrap(bootstrap)
     if variance not in ("model", "sample"):
         raise InputError(f"variance is {variance!r}. Use 'model' or 'sample'.")
-    complete = check_answers(answers, listwise=True, min_items=3, max_items=MAX_ITEMS)
+    sliders = len(continuous_columns(answers)) > answers.shape[1] / 2
+    complete = check_answers(
+        answers, listwise=True, min_items=3, max_items=MAX_ITEMS, continuous=sliders
+    )
+    require_one_scale(complete)
     items, keying = complete.columns, key_scale(complete, keys)
-    fit = one_factor(complete * keying.signs, bootstrap, seed, sample_variance=variance == "sample")
+    estimate = one_continuous_factor if sliders else one_factor
+    fit = estimate(
+        reverse(complete, keying.signs), bootstrap, seed, sample_variance=variance == "sample"
+    )
     loadings = fit.loadings * forward(fit.loadings, items)[0]
     srmr = float(np.sqrt((fit.residuals**2).sum() / (len(fit.residuals) + len(items))))
     srmr = np.nan if np.isnan(loadings).any() else srmr
-    problems = [*_misfit(fit, srmr), *fit.problems, *keying.problems]
+    problems = [*redundant_columns(complete), *_misfit(fit, srmr), *fit.problems, *keying.problems]
     if not np.isnan(fit.omega):
         problems += _doubts(items[loadings < 0], fit.draws)
     return Omega(
         value=fit.omega,
-        interval=_percentiles(fit.draws) if bootstrap else None,
+        interval=percentile_interval(fit.draws) if bootstrap else None,
         failed=int(np.isnan(fit.draws).sum()),
         reversed=items[keying.signs < 0].tolist(),
         loadings=pd.Series(loadings, items, name="loading"),
@@ -153,7 +159,11 @@ def omega(
         problems=tuple(problems),
         n_total=len(answers),
         srmr=srmr,
-        notes=(*left_out(as_numbers(answers), listwise=True), *keying.notes),
+        notes=(
+            *left_out(as_numbers(answers), listwise=True),
+            *keying.notes,
+            *sparse_categories(complete),
+        ),
     )
 
 
@@ -208,13 +218,22 @@ def paired_difference(first: Omega, second: Omega) -> OmegaDifference:
     tail = int(min((gaps <= 0).sum(), (gaps >= 0).sum()))
     return OmegaDifference(
         value=first.value - second.value,
-        interval=_percentiles(gaps),
+        interval=percentile_interval(gaps),
         pvalue=min(1.0, 2 * (tail + 1) / (n_good + 1)) if n_good else np.nan,
         failed=len(gaps) - n_good,
         first=first,
         second=second,
         n=first.n,
     )
+
+
+def check_bootstrap(bootstrap: object) -> None:
+    """Refuse a number of resamples that is not a whole number within the limit."""
+    if not isinstance(bootstrap, int | np.integer) or not 0 <= bootstrap <= MAX_BOOTSTRAP:
+        raise InputError(
+            f"bootstrap is {bootstrap!r}. Give a whole number of resamples from 0 to "
+            f"{MAX_BOOTSTRAP:,}, such as 5000."
+        )
 
 
 def _misfit(fit: OneFactor, srmr: float) -> list[str]:
@@ -243,7 +262,8 @@ def _doubts(opposed: pd.Index, draws: np.ndarray) -> list[str]:
     return doubts
 
 
-def _percentiles(draws: np.ndarray) -> tuple[float, float]:
+def percentile_interval(draws: np.ndarray) -> tuple[float, float]:
+    """The middle 95% of the resamples that succeeded."""
     good = draws[np.isfinite(draws)]
     if not len(good):
         return np.nan, np.nan

@@ -1,0 +1,354 @@
+"""A validation's Method and Results paragraphs."""
+
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+
+import pandas as pd
+
+from traitlab.display.scales.tables import P, R, coefficient, number, pvalue, with_interval
+from traitlab.display.scales.word import italic
+from traitlab.psychometrics.printing import POOR_SRMR, bare, in_words
+from traitlab.psychometrics.scores import MIN_ANSWERED
+from traitlab.psychometrics.validation import verdicts as rules
+from traitlab.psychometrics.validation.evidence import ALL_SCALES, Evidence
+from traitlab.psychometrics.validation.fitting import MOST_INCOMPLETE
+
+type Sections = dict[str, list[str]]
+_SMALL_NUMBERS = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+def method(evidence: Evidence) -> Sections:
+    """Describe what was done, and only that."""
+    people = f"The analyses rest on the answers of {italic('N')} = {evidence.n:,} people."
+    if len(sizes := evidence.group_sizes):
+        groups = [f"{name} ({italic('n')} = {n:,})" for name, n in sizes.items()]
+        people += f" The groups compared were {in_words(groups)}."
+        if others := evidence.n - sizes.sum():
+            people += f" The other {others:,} were left out of the invariance tests alone." * (
+                others > 0
+            )
+    lengths = evidence.items.groupby("domain", sort=False).size()
+    scales = in_words(f"{name} ({_count(n, 'item')})" for name, n in lengths.items())
+    n_reversed = int((evidence.items["key"] < 0).sum())
+    measures = (
+        f"We examined {_count(len(lengths), 'scale')}: {scales}. Answers ranged from "
+        f"{evidence.extremes[0]:g} to {evidence.extremes[1]:g}. "
+        + (
+            f"{_count(n_reversed, 'item').capitalize()} of the {len(evidence.items)} "
+            f"{'was' if n_reversed == 1 else 'were'} reverse-keyed. "
+        )
+        * bool(n_reversed)
+        + f"A person's score was the mean of the keyed answers, given that they answered at least "
+        f"{MIN_ANSWERED:.0%} of the scale's items."
+    )
+    analyses = [_models(evidence), _coefficients(evidence), _groups(evidence), _rules()]
+    return {
+        "Participants": [people],
+        "Measures": [measures],
+        "Analyses": list(filter(None, analyses)),
+    }
+
+
+def results(evidence: Evidence, labels: Mapping[str, str]) -> Sections:
+    """Report the figures. `labels` gives "Table 1" and so on for the tables and figures shown."""
+    writers: dict[str, tuple[str, Callable[[Evidence, Mapping[str, str]], list[str]]]] = {
+        "Items": ("items", _items),
+        "Factor Structure": ("loadings", _structure),
+        "Reliability": ("items", _reliability),
+        "Relations Between the Scales": ("correlations", _relations),
+        "Measurement Invariance": ("invariance", _invariance),
+        "Outside Criteria": ("criteria", _criteria),
+    }
+    return {
+        title: write(evidence, labels)
+        for title, (needs, write) in writers.items()
+        if needs in labels
+    }
+
+
+def _models(evidence: Evidence) -> str:
+    fits = [fit for fit in (*(s.fit for s in evidence.scales.values()), evidence.model) if fit]
+    if not fits:
+        return ""
+    text = "We fitted a one-factor model to each scale of three or more items"
+    text += (
+        ", and a model with correlated factors to the scales together." if evidence.model else "."
+    )
+    if any(fit.estimator == "WLSMV" for fit in fits):
+        text += (
+            " Ratings were treated as ordered categories, and the models were estimated from "
+            "polychoric correlations by diagonally weighted least squares (WLSMV; Muthén, 1984), "
+            "with robust standard errors and a scaled and shifted test statistic (Asparouhov & "
+            "Muthén, 2010). Beside the scaled CFI and RMSEA we report the robust ones, which are "
+            "comparable to those for continuous answers (Savalei, 2021)."
+        )
+    if any(fit.estimator == "MLR" for fit in fits):
+        text += (
+            " Models of continuous answers were estimated by maximum likelihood with robust "
+            "standard errors and a scaled test statistic (MLR; Yuan & Bentler, 2000)."
+        )
+    text += " Each model used the people who answered all of its items"
+    ways = {"pairwise": "pairwise correlations", "fiml": "full-information maximum likelihood"}
+    if used := [way for name, way in ways.items() if any(fit.missing == name for fit in fits)]:
+        text += f", or {in_words(used, 'or')} where that would have lost over {MOST_INCOMPLETE:.0%}"
+    text += "."
+    if any(scale.clusters for scale in evidence.scales.values()):
+        text += (
+            " Where one factor fitted imperfectly, we counted factors by parallel analysis (Horn, "
+            "1965) and explored them by minimum-residual factoring with oblimin rotation."
+        )
+    if any(scale.irt for scale in evidence.scales.values()):
+        text += (
+            " Item parameters and information come from the graded response model (Samejima, "
+            "1969), estimated by marginal maximum likelihood from all answers given."
+        )
+    return text
+
+
+def _coefficients(evidence: Evidence) -> str:
+    text = "We estimated reliability by α (Cronbach, 1951) with its interval (Feldt, 1965)"
+    fits = [scale.fit for scale in evidence.scales.values() if scale.fit and scale.omega >= 0]
+    if fits:
+        text += ", and by ω (McDonald, 1999) over the model-implied variance of the sum"
+    if any(not fit.continuous for fit in fits):
+        text += ", in its form for ordered answers (Green & Yang, 2009)"
+    if evidence.reliability["omega.lower"].notna().any():
+        text += f" and with a percentile interval from {evidence.bootstrap:,} bootstrap samples"
+    text += (
+        "."
+        + " We also report the average variance extracted (Fornell & Larcker, 1981)." * bool(fits)
+    )
+    if not evidence.htmt.empty:
+        text += (
+            " Discriminant validity was judged by the heterotrait–monotrait ratio (Henseler et "
+            "al., 2015), with geometric means (HTMT2; Roemer et al., 2021)."
+        )
+    return text
+
+
+def _groups(evidence: Evidence) -> str:
+    if evidence.invariance.empty:
+        return ""
+    ordinal = "thresholds" in evidence.invariance.index.get_level_values("step")
+    steps = "thresholds, loadings and intercepts, in that order (Wu & Estabrook, 2016)"
+    return (
+        "Measurement invariance was tested for each scale by fitting one factor in every group and "
+        f"then equating {steps if ordinal else 'loadings and then intercepts (Meredith, 1993)'}. "
+        "@RULE@"
+    )
+
+
+def _rules() -> str:
+    return (
+        f"We called an item weak if its loading was under {bare(rules.WEAK_LOADING)}, and "
+        "reliability "
+        f"low under {bare(rules.GOOD_RELIABILITY)} and insufficient under "
+        f"{bare(rules.LEAST_RELIABILITY)}. "
+        f"Where the test of exact fit rejected a model ({P} < .01), we called its fit poor if CFI "
+        "was "
+        f"under {bare(rules.POOR_CFI)} or SRMR over {bare(POOR_SRMR)}, and rough if CFI was under "
+        f"{bare(rules.GOOD_CFI)} (cf. Hu & Bentler, 1999), the robust CFI under "
+        f"{bare(rules.POOR_CFI)} or "
+        f"the whole interval of RMSEA over {bare(rules.POOR_RMSEA)}. All analyses were run with "
+        f"traitlab {version('traitlab')}."
+    )
+
+
+def _items(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
+    items = evidence.items
+    return [
+        f"{labels['items']} describes the items. Skew was {_span(items['skew'], number)}, and "
+        "excess "
+        f"kurtosis {_span(items['kurtosis'], number)}. Item–rest correlations were "
+        f"{_span(items['item_rest'])}. "
+        + (
+            f"No item was skipped by more than {items['missing'].max():.1%} of the people."
+            if items["missing"].max()
+            else "Nobody skipped an item."
+        )
+    ]
+
+
+def _structure(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
+    fit, paragraphs = evidence.fit[evidence.fit["pvalue.scaled"].notna()], []
+    alone = fit.drop(ALL_SCALES, errors="ignore")
+    if len(alone):
+        graded = pd.Series({name: rules.fit_grade(evidence.scales[name]) for name in alone.index})
+        clauses = [
+            f"{grade} for {in_words(names.index)}"
+            for grade, names in graded.groupby(graded, sort=False)
+        ]
+        text = f"The fit of one factor was {'; '.join(clauses)} ({labels['fit']})"
+        if len(alone) == 1:
+            text += f", {_fit_figures(alone.iloc[0])}."
+        else:
+            text += (
+                f". CFI was {_span(alone['cfi.scaled'])}, RMSEA {_span(alone['rmsea.scaled'])} and "
+                f"SRMR {_span(alone['srmr'])}."
+            )
+        for name, scale in evidence.scales.items():
+            if scale.clusters and graded.get(name, "good") != "good":
+                text += (
+                    f" The items of {name} fell into {_count(len(scale.clusters.groups), 'group')} "
+                    f"({R} = {bare(scale.clusters.correlation)})."
+                )
+        paragraphs.append(text)
+    if ALL_SCALES in fit.index:
+        omitted = [name for name in evidence.scales if name not in evidence.modelled]
+        without = f", without {in_words(omitted)}," if omitted else ""
+        text = f"The model of all scales{without} gave {_fit_figures(fit.loc[ALL_SCALES])}."
+        if evidence.model and evidence.model.problems:
+            text += " Its solution was not sound, so these figures should not be relied on."
+        paragraphs.append(text)
+    loadings = evidence.items["loading"]
+    weak = loadings.index[loadings.round(2) < rules.WEAK_LOADING]
+    shown = in_words(
+        labels[name] for name in ("loadings", "loadings figure", "path diagram") if name in labels
+    )
+    text = f"Standardised loadings were {_span(loadings)} ({shown}). "
+    text += (
+        f"Those of {in_words(weak)} were"
+        if len(weak) > 1
+        else f"That of {weak[0]} was"
+        if len(weak)
+        else "None was"
+    )
+    return [*paragraphs, f"{text} under {bare(rules.WEAK_LOADING)}."]
+
+
+def _reliability(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
+    table = evidence.reliability
+    text = f"Coefficient α was {_span(table['alpha'])}"
+    text += f", and ω was {_span(table['omega'])}" if table["omega"].notna().any() else ""
+    text += f" ({labels['reliability']})."
+    best = pd.Series({name: scale.reliability for name, scale in evidence.scales.items()}).dropna()
+    low, bar = best[best.round(2) < rules.GOOD_RELIABILITY], bare(rules.GOOD_RELIABILITY)
+    if len(low):
+        text += (
+            f" Reliability was under {bar} for "
+            f"{in_words(f'{name} ({bare(value)})' for name, value in low.items())}."
+        )
+    elif len(best) > 1:
+        text += (
+            f" Every scale with an estimate reached {bar}."
+            if len(best) < len(table)
+            else f" Every scale reached {bar}."
+        )
+    if table["ave"].notna().any():
+        text += f" The average variance extracted was {_span(table['ave'])}."
+    if "information" in labels:
+        text += f" {labels['information']} shows at which trait levels the scores are precise."
+    return [text]
+
+
+def _relations(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
+    text = (
+        f"Correlations between the scores were {_span(_pairs(evidence.correlations))} "
+        f"({labels['correlations']})."
+    )
+    if len(ratios := _pairs(evidence.htmt)):
+        high, bar = ratios[ratios >= rules.HIGH_HTMT], bare(rules.HIGH_HTMT)
+        if len(high):
+            pairs = in_words(
+                f"{first} with {second} ({bare(value)})" for (first, second), value in high.items()
+            )
+            text += (
+                f" The heterotrait–monotrait ratio reached {bar} for {pairs}, so these are hard to "
+                "tell apart."
+            )
+        else:
+            text += (
+                f" The highest heterotrait–monotrait ratio was {bare(ratios.max())}, for "
+                f"{in_words(ratios.idxmax())}, and so under the limit of {bar}."
+            )
+    return [text]
+
+
+def _invariance(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
+    tests = {name: scale.invariance for name, scale in evidence.scales.items() if scale.invariance}
+    full = [name for name, test in tests.items() if test.comparable and not test.freed]
+    text = f"{labels['invariance']} shows the invariance tests."
+    text += f" All constraints held for {in_words(full)}." if full else ""
+    for name, test in tests.items():
+        if test.comparable and test.freed:
+            text += f" {name} was partially invariant, with {in_words(test.freed)} set free."
+    if rest := [name for name, test in tests.items() if not test.comparable]:
+        text += (
+            f" For {in_words(rest)}, not even partial invariance was shown, and we did not compare "
+            "means."
+        )
+    if untested := [name for name in evidence.scales if name not in tests]:
+        text += f" Invariance could not be tested for {in_words(untested)}."
+    if "means" in labels:
+        means = pd.concat(
+            {name: test.partial_means for name, test in tests.items() if test.comparable}
+        )
+        place = means["est"].abs().argmax()
+        row, name = means.iloc[place], means.index[place][0]
+        figure = with_interval(row["est"], row["ci.lower"], row["ci.upper"], number).replace(
+            " [", ", 95% CI ["
+        )
+        text += (
+            f" The {'largest ' * (len(means) > 1)}latent mean difference ({labels['means']}) was "
+            f"on {name}, between "
+            f"the group “{row['group']}” and the group “{tests[name].sizes.index[0]}”, "
+            f"{italic('d')} = {figure}."
+        )
+    return [text]
+
+
+def _criteria(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
+    table, clauses = evidence.criteria.dropna(), []
+    for name, own in table.groupby(level="scale", sort=False):
+        row = own.iloc[own["r"].abs().argmax()]
+        figure = with_interval(row["r"], row["ci.lower"], row["ci.upper"]).replace(
+            " [", ", 95% CI ["
+        )
+        clauses.append((abs(row["r"]), f"{name} with {row.name[1]} ({R} = {figure})"))
+    strongest = [clause for _, clause in sorted(clauses, reverse=True)[:5]]
+    text = (
+        f"{labels['criteria']} gives the correlations with the criteria, which were "
+        f"{_span(table['r'])}."
+    )
+    if len(table) > 1:
+        text += (
+            " Taking each scale's closest criterion, the strongest "
+            f"{'was that' if len(strongest) == 1 else 'were those'} of {in_words(strongest)}."
+        )
+    return [text]
+
+
+def _fit_figures(fit: pd.Series) -> str:
+    p = pvalue(fit["pvalue.scaled"])
+    rmsea = with_interval(
+        *fit[[f"rmsea{end}.scaled" for end in ("", ".ci.lower", ".ci.upper")]],
+        lambda value: bare(value, 3),
+    )
+    text = (
+        f"χ²({fit['df']:.0f}) = {number(fit['chisq.scaled'], 1)}, {P} {'= ' * (p[0] != '<')}{p}, "
+        "CFI = "
+        f"{bare(fit['cfi.scaled'], 3)}, TLI = {bare(fit['tli.scaled'], 3)}, RMSEA = "
+        f"{rmsea.replace(' [', ', 90% CI [')}, SRMR = {bare(fit['srmr'], 3)}"
+    )
+    if pd.isna(fit["cfi.robust"]):
+        return text
+    return (
+        f"{text} (robust CFI = {bare(fit['cfi.robust'], 3)}, robust RMSEA = "
+        f"{bare(fit['rmsea.robust'], 3)})"
+    )
+
+
+def _pairs(matrix: pd.DataFrame) -> pd.Series:
+    return pd.Series(
+        {(a, b): matrix.loc[a, b] for i, a in enumerate(matrix) for b in matrix.columns[i + 1 :]},
+        dtype=float,
+    ).dropna()
+
+
+def _span(values: pd.Series, write: Callable[[float], str] = coefficient) -> str:
+    low, high = write(values.min()), write(values.max())
+    return low if low == high else f"between {low} and {high}"
+
+
+def _count(n: int, thing: str) -> str:
+    return f"{_SMALL_NUMBERS[n] if n < 10 else n} {thing}{'s' * (n != 1)}"

@@ -1,0 +1,1 @@
+"""The evidence on keyed scales, and the verdicts that follow from it."""

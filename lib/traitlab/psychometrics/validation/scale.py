@@ -1,0 +1,135 @@
+"""Everything that one scale's own answers say about it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from traitlab.core.errors import InputError
+from traitlab.psychometrics.exploratory.efa import efa, most_factors
+from traitlab.psychometrics.exploratory.parallel import parallel_analysis
+from traitlab.psychometrics.keys import cronbach, reverse
+from traitlab.psychometrics.models.cfa import CFA
+from traitlab.psychometrics.models.invariance import Invariance, invariance
+from traitlab.psychometrics.models.irt import IRT, irt
+from traitlab.psychometrics.reliability.alpha import describe_items, feldt, require_one_scale
+from traitlab.psychometrics.reliability.composites import reliability
+from traitlab.psychometrics.reliability.green_yang import one_factor
+from traitlab.psychometrics.reliability.omega import percentile_interval
+from traitlab.psychometrics.validation.fitting import fit_scales, model_options, people_used
+
+_NO_INTERVAL = (np.nan, np.nan)
+_WORTH_EXPLORING = 0.04  # SRMR
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The groups into which a scale's items fall, and their factors' mean correlation."""
+
+    groups: list[list[Hashable]]
+    correlation: float
+
+
+@dataclass(frozen=True)
+class ScaleEvidence:
+    """One scale's results. A part that does not apply is None or NaN, and `notes` say why.
+
+    Attributes
+    ----------
+    items : DataFrame by item
+        As from `item_analysis`, with each keyed item's `loading` on one factor and its `se`.
+    n : int
+        The people whom reliability and fit rest on.
+    mean_correlation : float
+        Of the keyed items (Pearson).
+    fit : CFA
+        One factor, for three items or more.
+    clusters : Clusters
+        If one factor fits imperfectly and parallel analysis finds more.
+    """
+
+    items: pd.DataFrame
+    n: int = 0
+    mean_correlation: float = np.nan
+    alpha: float = np.nan
+    alpha_interval: tuple[float, float] = _NO_INTERVAL
+    omega: float = np.nan
+    omega_interval: tuple[float, float] = _NO_INTERVAL
+    ave: float = np.nan
+    fit: CFA | None = field(default=None, repr=False)
+    clusters: Clusters | None = None
+    irt: IRT | None = field(default=None, repr=False)
+    invariance: Invariance | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def reliability(self) -> float:
+        """Omega or, where one factor has no proper solution or cannot be fitted, alpha."""
+        return self.alpha if np.isnan(self.omega) else self.omega
+
+
+def assess_scale(
+    name: Hashable,
+    answers: pd.DataFrame,
+    keys: pd.Series,
+    group: pd.Series | None = None,
+    bootstrap: int = 0,
+    seed: int = 0,
+) -> ScaleEvidence:
+    """Run what applies to the checked `answers` of one scale, of two items or more."""
+    require_one_scale(answers)
+    keyed, scales = reverse(answers, keys), {name: answers.columns}
+    used = people_used(keyed)
+    given = used.notna().to_numpy(float)
+    covariances, n_both = used.cov().to_numpy(), given.T @ given
+    fit = fit_scales(scales, keyed) if len(keys) > 2 else None
+    if n_both.min() < 20 or (used.nunique() < 2).any():
+        raise InputError("Too few people gave varied answers to all its items. Collect more.")
+    pairs, alpha = np.triu_indices(len(keys), 1), cronbach(covariances)
+    items = describe_items(answers, keys.to_numpy(int), covariances)
+    found: dict = {
+        "n": len(used),
+        "mean_correlation": float(used.corr().to_numpy()[pairs].mean()),
+        "alpha": alpha,
+        "alpha_interval": feldt(alpha, int(n_both[pairs].mean()), len(keys)),
+        "fit": fit,
+    }
+    if fit is None or not fit.converged:
+        return ScaleEvidence(items.assign(loading=np.nan, se=np.nan), **found)
+
+    loadings, notes = fit.loadings.iloc[:, 0], []
+    rows = fit.estimates[fit.estimates.op == "=~"]
+    # The factor points as most of the items do, and in a tie as the forward ones.
+    turn = np.sign(np.sign(loadings).sum()) or np.sign(loadings @ keys)
+    items = items.assign(loading=loadings * turn, se=(rows.se * rows["std.all"] / rows.est).array)
+    if loadings.abs().max() <= 1:
+        summary = reliability(fit, keys.abs()).iloc[0]
+        found |= {"omega": summary["omega"], "ave": summary["ave"]}
+        if bootstrap and not fit.continuous:
+            found["omega_interval"] = percentile_interval(one_factor(used, bootstrap, seed).draws)
+    if fit.fit["srmr"] > _WORTH_EXPLORING:
+        found["clusters"] = _clusters(used, seed)
+    if not fit.continuous:
+        found["irt"] = irt(answers, keys)
+    if group is not None:
+        try:
+            found["invariance"] = invariance(group=group, **model_options(scales, keyed))
+        except InputError as refusal:
+            notes.append(f"Invariance was not tested. {refusal}")
+    return ScaleEvidence(items, notes=tuple(notes), **found)
+
+
+def _clusters(keyed: pd.DataFrame, seed: int) -> Clusters | None:
+    count = parallel_analysis(keyed, "pearson", draws=30, seed=seed).n_factors
+    if (count := min(count, most_factors(keyed.shape[1]))) < 2:
+        return None
+    solution = efa(keyed, count, seed=seed)
+    strength = solution.loadings.abs()
+    home = strength.idxmax(axis=1)[strength.max(axis=1) >= 0.3]
+    groups = {factor: list(own.index) for factor, own in home.groupby(home) if len(own) > 1}
+    if len(groups) < 2:
+        return None
+    correlations = solution.factor_correlations.loc[list(groups), list(groups)].to_numpy()
+    mean = correlations[np.triu_indices(len(groups), 1)].mean()
+    return Clusters(list(groups.values()), float(mean))
