@@ -1,5 +1,6 @@
 """What the results of this package share in how they show themselves."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 
@@ -63,4 +64,4 @@ def in_words(names: Iterable[object], conjunction: str = "and") -> str:
 
 def bare(value: float, digits: int = 2) -> str:
     """Write a coefficient as journals do, without its leading zero."""
-    return f"{value:z.{digits}f}".replace("-", "−").replace("0.", ".", abs(value) < 1)
+    return re.sub(r"\b0\.", ".", f"{value:z.{digits}f}").replace("-", "−")

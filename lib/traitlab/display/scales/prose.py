@@ -7,6 +7,7 @@ import pandas as pd
 
 from traitlab.display.scales.tables import P, R, coefficient, number, pvalue, with_interval
 from traitlab.display.scales.word import italic
+from traitlab.psychometrics.models.invariance import CFI_DROP, RMSEA_RISE
 from traitlab.psychometrics.printing import POOR_SRMR, bare, in_words
 from traitlab.psychometrics.scores import MIN_ANSWERED
 from traitlab.psychometrics.validation import verdicts as rules
@@ -134,7 +135,10 @@ def _groups(evidence: Evidence) -> str:
     return (
         "Measurement invariance was tested for each scale by fitting one factor in every group and "
         f"then equating {steps if ordinal else 'loadings and then intercepts (Meredith, 1993)'}. "
-        "@RULE@"
+        f"A step failed if its scaled difference test was significant ({P} < .05) and CFI fell by "
+        f"over {bare(CFI_DROP, 3)} or RMSEA rose by over {bare(RMSEA_RISE, 3)} (Chen, 2007). "
+        "Items that differed significantly and by more than a trivial amount were then set free "
+        "one by one, for a partially invariant model."
     )
 
 
@@ -187,7 +191,7 @@ def _structure(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
                 f"SRMR {_span(alone['srmr'])}."
             )
         for name, scale in evidence.scales.items():
-            if scale.clusters and graded.get(name, "good") != "good":
+            if scale.clusters and graded.get(name, "acceptable") != "acceptable":
                 text += (
                     f" The items of {name} fell into {_count(len(scale.clusters.groups), 'group')} "
                     f"({R} = {bare(scale.clusters.correlation)})."

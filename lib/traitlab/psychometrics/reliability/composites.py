@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.psychometrics.correlations.matrices import standardise
 from traitlab.psychometrics.keys import Keys, forward, read_keys
 from traitlab.psychometrics.models.cfa import CFA
 from traitlab.psychometrics.models.measurement import Measurement, measurement
@@ -85,15 +84,13 @@ def htmt(fit: CFA) -> pd.DataFrame:
     no ratio.
     """
     model = measurement(fit)
-    observed = pd.DataFrame(standardise((fit.implied + fit.residuals).to_numpy()))
-    observed = observed.set_axis(fit.implied.index).set_axis(fit.implied.index, axis=1)
     scales = dict(
         zip(fit.loadings.columns, (model.items[f != 0] for f in model.loadings.T), strict=True)
     )
-    return trait_ratios(observed, scales)
+    return _ratios(fit.correlations, scales)
 
 
-def trait_ratios(correlations: pd.DataFrame, scales: Mapping[Hashable, pd.Index]) -> pd.DataFrame:
+def _ratios(correlations: pd.DataFrame, scales: Mapping[Hashable, pd.Index]) -> pd.DataFrame:
     """HTMT2 of the scales that have two items or more."""
     names = [name for name, items in scales.items() if len(items) > 1]
     members = np.array([correlations.index.isin(scales[name]) for name in names], float)

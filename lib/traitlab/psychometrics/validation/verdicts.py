@@ -17,7 +17,7 @@ _GRAVITY = [HOLDS, RESERVED, REVISE, FAILS, UNJUDGED]
 
 LEAST_RELIABILITY, GOOD_RELIABILITY = 0.60, 0.70
 WEAK_LOADING = 0.40
-POOR_CFI, GOOD_CFI, POOR_RMSEA = 0.90, 0.95, 0.08
+POOR_CFI, GOOD_CFI, POOR_RMSEA, GOOD_SRMR = 0.90, 0.95, 0.08, 0.05
 HIGH_HTMT, EXCESSIVE_HTMT = 0.85, 0.90
 FEW_PEOPLE = 200
 _UNRELATED = 0.10  # a mean correlation of items
@@ -162,17 +162,20 @@ def across_groups(scale: ScaleEvidence) -> list[Finding]:
     fault = "it does not measure alike in the groups"
     if test.problems or test.level is None:
         fault = "it could not be shown to measure alike in the groups"
+    elif (differing := test.items.index[test.items["differs"]]).size:
+        fault += f" ({in_words(differing)} {_verb(differing, 'differs', 'differ')})"
     return [Finding(RESERVED, fault, "do not compare the groups' means")]
 
 
 def fit_grade(scale: ScaleEvidence) -> str:
-    """Call a one-factor fit "good", "rough" or "poor"; misfit due to chance does not count."""
+    """Call a one-factor fit "acceptable", "rough" or "poor", beyond what chance explains."""
     if scale.fit is None or not (fit := scale.fit.fit)["pvalue.scaled"] < 0.01:
-        return "good"
+        return "acceptable"
     if fit["srmr"] > POOR_SRMR or fit["cfi.scaled"] < POOR_CFI:
         return "poor"
     loose = fit["cfi.scaled"] < GOOD_CFI or fit["cfi.robust"] < POOR_CFI
-    return "rough" if loose or fit["rmsea.ci.lower.scaled"] > POOR_RMSEA else "good"
+    # Alone, RMSEA condemns almost any short scale.
+    return "rough" if loose or (fit["rmsea.ci.lower.scaled"] > POOR_RMSEA and fit["srmr"] > GOOD_SRMR) else "acceptable"
 
 
 def unusable(items: pd.Index) -> list[Finding]:
@@ -254,7 +257,7 @@ def _structure(scale: ScaleEvidence) -> list[Finding]:
         fault = "one factor has no proper solution"
         return [Finding(REVISE, fault, "look for near-duplicate or unrelated items")]
     fit, grade = scale.fit.fit, fit_grade(scale)
-    if grade == "good":
+    if grade == "acceptable":
         return []
     if scale.clusters:
         return [_clustered(scale.clusters, scale.items["key"])]
