@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import traitlab as tl
+from traitlab.psychometrics.models.esem import esem
 from traitlab.psychometrics.models.invariance import invariance
 
 
@@ -47,3 +48,11 @@ def test_models_match_lavaan(case, options, validation, keyed_bfi):
     free = fit.estimates.loc[fit.estimates.se > 0, ["lhs", "op", "rhs", "est", "se"]]
     theirs = pd.DataFrame(expected["estimates"])
     pd.testing.assert_frame_equal(free.reset_index(drop=True), theirs, rtol=0, atol=2e-5)
+
+
+def test_esem_matches_lavaan(validation, keyed_bfi):
+    expected, fit = validation["esem"], esem(keyed_bfi.filter(regex=r"^[ACN]\d"), 3)
+    assert (fit.problems, fit.n) == ((), expected["n"])
+    assert fit.fit[list(expected["fit"])].to_dict() == pytest.approx(expected["fit"], rel=1e-5)
+    np.testing.assert_allclose(fit.loadings, expected["loadings"], atol=5e-5)
+    np.testing.assert_allclose(fit.factor_correlations, expected["factor_correlations"], atol=5e-5)

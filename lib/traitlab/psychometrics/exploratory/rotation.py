@@ -1,5 +1,6 @@
-"""factor_analyzer's rotations, from several starts, with one order and sign for the factors."""
+"""Rotations, from several starts, with one order and sign for the factors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,13 @@ from traitlab.core.errors import InputError
 ORTHOGONAL = ("varimax", "quartimax", "equamax", "geomin_ort")
 OBLIQUE = ("oblimin", "quartimin", "promax", "geomin_obl")
 
-_GEOMIN_DELTA = 0.01
+GEOMIN_EPSILON = 0.01
+
+_MOST_STEPS = 5000
+# A longer step could leap into the basin of another minimum.
+_LONGEST_STEP = 0.3
+
+type Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ def rotate(
     # A factor without loadings has nothing to rotate, and would make oblique rotations singular.
     live = np.flatnonzero(np.abs(loadings).max(axis=0) > 1e-6 * np.abs(loadings).max())
     if method and len(live) > 1:
-        matrix[np.ix_(live, live)], converged = _best_turn(loadings[:, live], method, starts, seed)
+        matrix[np.ix_(live, live)], converged = _turn(loadings[:, live], method, starts, seed)
     rotated = loadings @ matrix
     order = np.argsort(-explained_variance(rotated, _correlations(matrix)), kind="stable")
     matrix = (matrix * np.where(rotated.sum(axis=0) < 0, -1, 1))[:, order]
@@ -74,45 +81,100 @@ def _correlations(matrix: np.ndarray) -> np.ndarray:
     return np.linalg.inv(matrix.T @ matrix)
 
 
-def _best_turn(
-    loadings: np.ndarray, method: str, starts: int, seed: int
+def criterion(
+    method: str, target: np.ndarray | None = None, epsilon: float = GEOMIN_EPSILON
+) -> Criterion:
+    """What `method` minimises, for a batch of loadings: its values and their gradients."""
+
+    def distance(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gaps = np.nan_to_num(loadings - target)
+        return (gaps**2).sum(axis=(-2, -1)), 2 * gaps
+
+    def geomin(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Jennrich and Bentler's bifactor criterion ignores the first, general factor.
+        counted = np.arange(loadings.shape[-1]) >= (method == "bifactor")
+        padded = loadings**2 + epsilon
+        means = np.exp(np.log(padded) @ (counted / counted.sum()))[..., None]
+        return means.sum(axis=(-2, -1)), loadings / padded * means * (2 * counted / counted.sum())
+
+    def crawford_ferguson(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (n_items, n_factors), squares = loadings.shape[-2:], loadings**2
+        kappa = {"varimax": 1 / n_items, "equamax": n_factors / (2 * n_items)}.get(method, 0.0)
+        rivals = (1 - kappa) * squares.sum(axis=-1, keepdims=True) - squares
+        rivals += kappa * squares.sum(axis=-2, keepdims=True)
+        return (squares * rivals).sum(axis=(-2, -1)) / 4, loadings * rivals
+
+    if target is not None:
+        return distance
+    return geomin if method.startswith(("geomin", "bifactor")) else crawford_ferguson
+
+
+def best_turn(
+    loadings: np.ndarray, judge: Criterion, oblique: bool, starts: int, seed: int
 ) -> tuple[np.ndarray, bool]:
-    from factor_analyzer import Rotator  # brings scikit-learn, which takes a second to import
+    """Find the `Rotation.matrix` that `judge` likes best, by Jennrich's gradient projection.
 
-    n_items, n_factors = loadings.shape
-    if method in ("varimax", "promax"):
-        lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-        loadings = loadings / np.where(lengths > 0, lengths, 1)
+    All starts advance together, with step lengths from the last change of the gradient.
+    """
+
+    def assess(axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        turns = np.linalg.inv(axes).mT if oblique else axes
+        rotated = loadings @ turns
+        values, slopes = judge(rotated)
+        if oblique:
+            gradient = -turns @ slopes.mT @ rotated
+            return values, gradient - axes * (axes * gradient).sum(axis=1, keepdims=True)
+        pull = rotated.mT @ slopes
+        return values, axes @ (pull - pull.mT) / 2
+
+    def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.einsum("sij,sij->s", a, b)
+
+    size = loadings.shape[1]
+    random = np.linalg.qr(np.random.default_rng(seed).normal(size=(starts - 1, size, size))).Q
+    axes = np.concatenate([np.eye(size)[None], random])
+    values, gradients = assess(axes)
+    unit = values.max() + 1e-300
+    lengths = np.full(starts, 0.1 / unit)
+    for _ in range(_MOST_STEPS):
+        steepness = np.sqrt(inner(gradients, gradients))
+        if not len(
+            live := np.flatnonzero((steepness > 1e-7 * unit) & (lengths * steepness > 1e-12))
+        ):
+            break
+        steps = np.minimum(lengths[live], _LONGEST_STEP / steepness[live])
+        trial = axes[live] - steps[:, None, None] * gradients[live]
+        if oblique:
+            trial /= np.linalg.norm(trial, axis=1, keepdims=True)
+        else:
+            left, _, right = np.linalg.svd(trial)
+            trial = left @ right
+        new_values, new_gradients = assess(trial)
+        moved, bent, better = (
+            trial - axes[live],
+            new_gradients - gradients[live],
+            new_values < values[live],
+        )
+        secant = np.sqrt(inner(moved, moved) / (inner(bent, bent) + 1e-300))
+        lengths[live], kept = np.where(better, secant, steps / 4), live[better]
+        axes[kept], values[kept], gradients[kept] = (
+            trial[better],
+            new_values[better],
+            new_gradients[better],
+        )
+    best = values.argmin()
+    turn = np.linalg.inv(axes[best]).T if oblique else axes[best]
+    return turn, bool(np.linalg.norm(gradients[best]) <= 1e-4 * unit)
+
+
+def _turn(loadings: np.ndarray, method: str, starts: int, seed: int) -> tuple[np.ndarray, bool]:
+    if method not in ("varimax", "promax"):
+        return best_turn(loadings, criterion(method), method in OBLIQUE, starts, seed)
+    lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
+    loadings = loadings / np.where(lengths > 0, lengths, 1)
+    turn, converged = best_turn(loadings, criterion("varimax"), False, starts, seed)
     if method == "promax":
-        turn, converged = _best_turn(loadings, "varimax", starts, seed)
-        return turn @ Rotator("promax", normalize=False).fit(loadings @ turn).rotation_, converged
-
-    # Left at its default of 0, kappa would make factor_analyzer's equamax a quartimax.
-    kappa = {"varimax": 1 / n_items, "equamax": n_factors / (2 * n_items)}.get(method, 0.0)
-    tolerance = 1e-12 if method == "varimax" else 1e-5
-    rotator = Rotator(
-        method, normalize=False, kappa=kappa, delta=_GEOMIN_DELTA, max_iter=3000, tol=tolerance
-    )
-    rng = np.random.default_rng(seed)
-    random = np.linalg.qr(rng.normal(size=(starts - 1, n_factors, n_factors))).Q
-    turns = []
-    for start in [np.eye(n_factors), *random]:
-        found = rotator.fit(loadings @ start).rotation_
-        turns.append(start @ np.linalg.inv(found).T)
-    best = min(turns, key=lambda turn: _complexity(loadings @ turn, method, kappa)[0])
-
-    rotated = loadings @ best
-    pull = rotated.T @ _complexity(rotated, method, kappa)[1] @ best.T @ best
-    remaining = pull - (np.diag(np.diag(pull)) if method in OBLIQUE else pull.T)
-    return best, bool(np.abs(remaining).max() < 1e-3 * max(1, np.abs(pull).max()))
-
-
-def _complexity(loadings: np.ndarray, method: str, kappa: float) -> tuple[float, np.ndarray]:
-    """The criterion (geomin, or Crawford and Ferguson's) and its gradient; Rotator hides both."""
-    squares = loadings**2
-    if method.startswith("geomin"):
-        padded = squares + _GEOMIN_DELTA
-        means = np.exp(np.log(padded).mean(axis=1, keepdims=True))
-        return means.sum(), 2 * loadings / padded * means / loadings.shape[1]
-    rivals = (1 - kappa) * squares.sum(axis=1)[:, None] + kappa * squares.sum(axis=0) - squares
-    return (squares * rivals).sum() / 4, loadings * rivals
+        simple = loadings @ turn
+        turn = turn @ np.linalg.lstsq(simple, simple * np.abs(simple) ** 3)[0]
+        turn *= np.sqrt(np.diag(_correlations(turn)))
+    return turn, converged

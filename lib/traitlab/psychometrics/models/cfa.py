@@ -149,10 +149,11 @@ def cfa(
     columns, own = request.answers.columns, solution.model.continuous
     means = solution.implied.means[:, : len(own)] if prepared.n_locations else prepared.means[None]
     by_group = pd.DataFrame(means[:, own], prepared.groups or None, columns[own])
+    errors = solution.errors if solution.usable else None
     return CFA(
         **shared_fields(request, prepared, solution, solution),
         groups=prepared.groups,
-        estimates=marked(estimates_table(solution), unsound),
+        estimates=marked(estimates_table(solution, errors), unsound),
         means=(by_group.stack() if prepared.groups else by_group.iloc[0]).rename("mean"),
         categories=prepared.categories,
         modification_indices=marked(modification_indices(solution), unsound),

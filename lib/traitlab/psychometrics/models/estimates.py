@@ -10,14 +10,13 @@ from traitlab.psychometrics.models.sample import Sample
 from traitlab.psychometrics.models.solution import Solution
 
 
-def estimates_table(solution: Solution, errors: np.ndarray | None = None) -> pd.DataFrame:
-    """Every term in lavaan's order, with robust standard errors unless others are given.
+def estimates_table(solution: Solution, errors: np.ndarray | None) -> pd.DataFrame:
+    """Every term in lavaan's order. Without standard `errors`, as for a failed fit, all is NaN.
 
     As in lavaan, a fixed parameter and an ordinal item's residual variance have an error of 0.
     """
     model, (total, own) = solution.model, variances(solution.model, solution.implied)
-    if errors is None:
-        errors = solution.errors if solution.usable else solution.values
+    usable, errors = errors is not None, solution.values if errors is None else errors
     numbers = np.stack([solution.values, errors, standardised(model, solution.values)], axis=-1)
     place = {name: position for position, name in enumerate(model.factors + model.items)}
     given, rows = {term.key for term in model.terms[: model.n_given]}, []
@@ -53,7 +52,7 @@ def estimates_table(solution: Solution, errors: np.ndarray | None = None) -> pd.
     table = table.drop(columns="std.all").assign(**wald(table), **{"std.all": table["std.all"]})
     if solution.groups:
         table.insert(3, "group", pd.Index(solution.groups).repeat(len(found)))
-    if not solution.usable:
+    if not usable:
         table.loc[:, "est":] = np.nan
     return table
 

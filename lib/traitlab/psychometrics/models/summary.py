@@ -9,6 +9,7 @@ from traitlab.psychometrics.printing import decimals
 
 if TYPE_CHECKING:
     from traitlab.psychometrics.models.cfa import CFA
+    from traitlab.psychometrics.models.esem import ESEM
 
 _ESTIMATORS = {
     "WLSMV": "WLSMV (DWLS, robust standard errors, scaled-and-shifted test)",
@@ -42,7 +43,7 @@ _HEADINGS = {
 }
 
 
-def describe_opening(title: str, fit: CFA) -> str:
+def describe_opening(title: str, fit: CFA | ESEM) -> str:
     """Whether the fit succeeded, by which estimator, and on how many people."""
     kind = "" if fit.continuous else "Ordinal "
     return (
