@@ -27,6 +27,7 @@ from .psychometrics.exploratory.efa import efa as efa
 from .psychometrics.exploratory.parallel import parallel_analysis as parallel_analysis
 from .psychometrics.models.cfa import cfa as cfa
 from .psychometrics.models.difference import compare_models as compare_models
+from .psychometrics.models.esem import esem as esem
 from .psychometrics.models.factor_scores import factor_scores as factor_scores
 from .psychometrics.models.invariance import invariance as invariance
 from .psychometrics.models.irt import irt as irt
