@@ -12,37 +12,36 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from traitlab.core.files import replacing
 from traitlab.data.tables.writing import write_table
 from traitlab.items.fielding import ratings
+from traitlab.items.fielding.offers import offered
+
+__all__ = ["offered", "write_sheets"]
+
+_WIDTHS = {"construct": 20, "text": 60, "rating": 12, "definition": 60}
 
 
-def write_sheets(
-    candidates: pd.DataFrame, folder: str | Path, judges: Sequence[str], *, seed: int = 0
-) -> list[Path]:
-    """Give each judge a blind, shuffled sheet of the candidates that they have not had yet.
+def write_sheets(folder: str | Path, judges: Sequence[str], *, seed: int = 0) -> list[Path]:
+    """Give each judge a blind, shuffled sheet of the study's items that they have not had yet.
 
-    No file is ever changed: new candidates go on a further sheet, `<judge>-2.xlsx` and so on.
+    No file is ever changed: new items go on a further sheet, `<judge>-2.xlsx` and so on.
 
     Returns
     -------
     list of Path
-        All workbooks in `folder`, earlier ones included.
+        The judges' workbooks in `folder`, earlier ones included.
     """
-    folder = Path(folder).expanduser()
-    ratings.check_judges(list(judges))
+    folder, items = Path(folder).expanduser(), offered(folder)
+    ratings.check_judges(judges)
     with ratings.lock(folder):
         rows = ratings.read_rows(folder)
         for judge in judges:
-            had = rows.loc[rows["judge"].eq(judge), "id"]
-            new = ratings.shuffled(candidates[~candidates["id"].isin(had)], judge, seed)
+            had = rows.loc[rows["judge"].eq(judge) & ~rows["clicked"], "id"]
+            new = ratings.shuffled(items[~items["id"].isin(had)], judge, seed)
             if len(new):
                 sheet = new.assign(rating="", judge=judge, format=ratings.FORMAT)
-                _write_workbook(sheet[ratings.COLUMNS], _unused_name(folder, judge))
-    return sorted(folder.glob("[!~.]*.xlsx"))
-
-
-def offered(folder: str | Path) -> pd.DataFrame:
-    """Return the `id`, `text` and `construct` of every item on a sheet, to rate in any notebook."""
-    rows = ratings.read_rows(folder)
-    return rows.loc[rows["text"].ne(""), ["id", "text", "construct"]].drop_duplicates("id")
+                _write_workbook(
+                    sheet[[*ratings.COLUMNS, "definition"]], _unused_name(folder, judge)
+                )
+    return [path for judge in judges for path in sorted(folder.glob(f"{judge}-[0-9]*.xlsx"))]
 
 
 def _unused_name(folder: Path, judge: str) -> Path:
@@ -56,9 +55,12 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as scratch:
         book = load_workbook(write_table(table, scratch))
         sheet = book.active
-        sheet.column_dimensions["C"].width = 12
-        for cell in sheet["B"]:
-            cell.alignment = Alignment(wrap_text=True)
+        for name, cells in zip(table, sheet.columns, strict=True):
+            # Hiding what only traitlab reads brings the definition next to the rating.
+            column = sheet.column_dimensions[cells[0].column_letter]
+            column.width, column.hidden = _WIDTHS.get(name, 16), name not in _WIDTHS
+            for cell in cells:
+                cell.alignment = Alignment(wrap_text=name in _WIDTHS, vertical="top")
         choices = DataValidation(
             type="list", formula1=f'"{",".join(ratings.RATINGS)}"', showErrorMessage=True
         )

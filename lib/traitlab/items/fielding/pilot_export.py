@@ -11,7 +11,7 @@ import pandas as pd
 from traitlab.core.errors import InputError
 from traitlab.data.responses.layout import read_layout
 from traitlab.data.responses.reading import Responses, read_responses
-from traitlab.data.responses.words import understand
+from traitlab.data.words import understand
 from traitlab.data.tables.sheet import listed
 from traitlab.items.fielding.questionnaire import CHECK_ID, Questionnaire, key_files, read_key
 
@@ -43,7 +43,9 @@ def read_export(
     match = _best_match(path, layout.questions, scoring_key)
     names, options = list(match.columns.values()), match.form.options
     words = {answer for answer in map(understand, options.values()) if isinstance(answer, str)}
-    in_words = any(understand(cell) in words for name in names for cell in layout.cells[name].unique())
+    in_words = any(
+        understand(cell) in words for name in names for cell in layout.cells[name].unique()
+    )
     scale = list(options.values() if in_words else options)
     responses = read_responses(path, names, scale, [_SEEN_BUT_UNANSWERED, *missing])
     # Words come back as their positions, counted from 1.
@@ -68,9 +70,11 @@ def _best_match(path: Path, header: dict[str, str], scoring_key: Path) -> Match:
         return len(match.columns), -len(_reworded(match, header)), -len(match.form.items)
 
     best = max(matches, key=merit)
-    if not best.columns and (numbered := _numbered(path, header)):
+    items, numbered = best.form.items, _numbered(header)
+    # Q1 to Q15 are printed numbers, though twelve of the fifteen items may have such ids.
+    is_numbered = not best.columns or len(numbered) == len(items)
+    if is_numbered and set(best.columns.values()) < set(numbered):
         return _match_numbers(path, numbered, forms)
-    items = best.form.items
     is_found = items.index.isin(best.columns)
     # Established items come back in many questionnaires, so new ones tell best if the key is right.
     is_telling = items["author"].eq("machine" if "machine" in set(items["author"]) else "human")
@@ -107,18 +111,17 @@ def _columns(header: dict[str, str], items: pd.DataFrame) -> dict[str, str]:
     return {str(item): name for item, name in found.items() if name}
 
 
-def _numbered(path: Path, header: dict[str, str]) -> dict[int, str]:
-    """Return the columns that are headed by a number alone."""
-    numbered: dict[int, str] = {}
-    for name, wording in header.items():
-        # A heading that is repeated has had "(2)" added.
-        found = _NUMBER.fullmatch(re.sub(r" \(\d+\)$", "", name))
-        if found and not wording and numbered.setdefault(int(found[1]), name) != name:
-            raise InputError(f"{path.name} has two columns for item {found[1]}. Rename one.")
-    return numbered
+def _numbered(header: dict[str, str]) -> dict[str, int]:
+    """Return the number of each column that is headed by one alone."""
+    # A heading that is repeated has had "(2)" added.
+    found = {name: _NUMBER.fullmatch(re.sub(r" \(\d+\)$", "", name)) for name in header}
+    return {name: int(number[1]) for name, number in found.items() if number and not header[name]}
 
 
-def _match_numbers(path: Path, numbered: dict[int, str], forms: dict[Path, Questionnaire]) -> Match:
+def _match_numbers(path: Path, headings: dict[str, int], forms: dict[Path, Questionnaire]) -> Match:
+    numbered = {number: name for name, number in headings.items()}
+    if twice := [number for name, number in headings.items() if numbered[number] != name]:
+        raise InputError(f"{path.name} has two columns for item {twice[0]}. Rename one.")
     if len(forms) > 1:
         raise InputError(
             f"{path.name} is headed by numbers, which do not tell which questionnaire it answers. "

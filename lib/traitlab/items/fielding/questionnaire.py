@@ -13,7 +13,7 @@ from traitlab.core.archive import fingerprint
 from traitlab.core.errors import InputError, check_seed
 from traitlab.core.files import replacing
 from traitlab.data.item_table import parse_keys
-from traitlab.data.responses.words import is_no_opinion, understand
+from traitlab.data.words import is_no_opinion, understand
 from traitlab.data.tables.reading import read_table, tidy, to_numbers
 from traitlab.data.tables.writing import csv_text
 from traitlab.items.fielding import questionnaire_formats as formats
@@ -176,7 +176,9 @@ def read_key(path: str | Path) -> Questionnaire:
     if check_format(table, FORMAT, path) == 1:
         table = _upgraded(table)
     try:
-        options = {int(code): str(text) for code, text in json.loads(table["options"].iloc[0]).items()}
+        options = {
+            int(code): str(text) for code, text in json.loads(table["options"].iloc[0]).items()
+        }
         numbers = to_numbers(table["number"])
     except KeyError, ValueError, AttributeError:
         raise InputError(f"{path} has lost its `options` or `number`. Restore them.") from None
@@ -247,7 +249,8 @@ def _checked(form: Questionnaire, source: str) -> Questionnaire:
     is_check, is_offered = items["author"].eq("check"), items["expected"].isin(form.options)
     faults = {
         "an id that another item has too": items.index.str.lower().duplicated(),
-        "a number that another item has too": items["number"].notna() & items["number"].duplicated(),
+        "a number that another item has too": items["number"].notna()
+        & items["number"].duplicated(),
         f"an author other than {', '.join(AUTHORS)}": ~items["author"].isin(AUTHORS),
         f"an expected answer other than the codes {list(form.options)}": is_check & ~is_offered,
     }

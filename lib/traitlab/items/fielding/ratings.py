@@ -1,10 +1,11 @@
 """Judges' ratings of candidate items: keeping them and reading them.
 
-A ratings folder holds tables of one format, whether a judge typed into a sheet or clicked in
-the widget. Each row names its judge and its item, so a file may be renamed or resaved.
+A ratings folder holds tables of one format, whether a judge typed into a sheet, used their page or
+clicked in the widget. Each row names its judge and its item, so a file may be renamed or resaved.
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,13 @@ def read_ratings(candidates: pd.DataFrame, folder: str | Path) -> pd.DataFrame:
     rows = read_rows(folder).dropna(subset="rating")
     rows = rows[rows["id"].isin(texts.index)]
     _refuse_edited_items(rows, texts)
-    rows = rows.drop_duplicates(["judge", "id", "rating"])
+    # A file that a judge sent overrules a click, which anybody may have tried under their name.
+    same = ["judge", "id"]
+    rows = rows[~rows["clicked"] | rows.groupby(same)["clicked"].transform("all")]
+    # A judge who saves their page twice may have changed their mind in between.
+    rows = rows.sort_values("rated_at", kind="stable")
+    rows = rows[rows["rated_at"].eq("") | ~rows.duplicated(same, keep="last")]
+    rows = rows.drop_duplicates([*same, "rating"])
     clashes = rows[rows.duplicated(["judge", "id"], keep=False)]
     for (judge, item), clash in clashes.groupby(["judge", "id"]):
         raise InputError(
@@ -54,7 +61,11 @@ def read_ratings(candidates: pd.DataFrame, folder: str | Path) -> pd.DataFrame:
 
 
 def read_rows(folder: str | Path, judge: str | None = None) -> pd.DataFrame:
-    """Return every row in `folder`, or one judge's, rated or not, with its `file` and `place`."""
+    """Return every row in `folder`, or one judge's, rated or not.
+
+    Beside `COLUMNS` it has a `file` and `place`, whether it was `clicked` in the widget, and, if
+    it comes from a judge's page, the time at which it was `rated_at`.
+    """
     paths = [
         path
         for path in sorted(Path(folder).expanduser().rglob("*"))
@@ -63,9 +74,9 @@ def read_rows(folder: str | Path, judge: str | None = None) -> pd.DataFrame:
         if path.parent.name != ".ipynb_checkpoints"
     ]
     tables = [_read_file(path, judge) for path in paths]
-    return pd.concat(
-        tables or [pd.DataFrame(columns=[*COLUMNS, "file", "place"])], ignore_index=True
-    )
+    nothing = pd.DataFrame(columns=[*COLUMNS, "rated_at", "file", "place"], dtype="str")
+    rows = pd.concat(tables or [nothing], ignore_index=True)
+    return rows.assign(clicked=rows["text"].eq(""))
 
 
 def save_rating(folder: str | Path, judge: str, item_id: str, rating: int) -> None:
@@ -73,23 +84,20 @@ def save_rating(folder: str | Path, judge: str, item_id: str, rating: int) -> No
     words = {code: word for word, code in RATINGS.items()}
     if rating not in words:
         raise InputError(f"A rating is 1 (trait), -1 (opposite) or 0 (reject), not {rating!r}.")
-    path = clicks_file(folder, judge)
+    check_judges([judge])
+    path = Path(folder).expanduser() / f"{judge}-clicks.csv"
     row = pd.DataFrame([["", "", words[rating], item_id, judge, FORMAT]], columns=COLUMNS)
     with lock(folder):
         earlier = [read_table(path, required=COLUMNS)] if path.exists() else []
         write_table(pd.concat([*earlier, row]).drop_duplicates("id", keep="last"), path)
 
 
-def clicks_file(folder: str | Path, judge: str) -> Path:
-    """Name the file that holds what `judge` clicked in the widget."""
-    check_judges([judge])
-    return Path(folder).expanduser() / f"{judge}-clicks.csv"
-
-
-def check_judges(judges: list[str]) -> None:
-    """Refuse names that cannot be file names on every system, or would share a file."""
+def check_judges(judges: Sequence[str], least: int = 1) -> None:
+    """Refuse too few names, and names that cannot name a file of their own on every system."""
+    if isinstance(judges, str) or len(judges) < least:
+        raise InputError(f"`judges` takes a list of {least} or more names: ['first', 'second'].")
     for judge in judges:
-        if not re.fullmatch(r"\w([\w .-]{0,38}\w)?", judge):
+        if not isinstance(judge, str) or not re.fullmatch(r"\w([\w .-]{0,38}\w)?", judge):
             raise InputError(
                 f"The judge's name {judge!r} cannot name a file. Use up to 40 letters and digits."
             )
@@ -104,20 +112,26 @@ def lock(folder: str | Path) -> FileLock:
     return FileLock(folder / ".lock")
 
 
-def shuffled(candidates: pd.DataFrame, judge: str, seed: int = 0) -> pd.DataFrame:
-    """Return only what a judge may see (`construct`, `text`, `id`), in that judge's own order."""
-    blind = candidates.drop_duplicates("id").sort_values("id")[["construct", "text", "id"]]
-    order = np.random.default_rng([seed, *judge.encode()]).permutation(len(blind))
-    return blind.iloc[order].reset_index(drop=True)
+def shuffled(offered: pd.DataFrame, judge: str, seed: int = 0) -> pd.DataFrame:
+    """Put a study's items in the judge's own order, with the earlier rounds first."""
+    order = np.random.default_rng([seed, *judge.encode()]).permutation(len(offered))
+    items = offered.sort_values("id").iloc[order]
+    return items.sort_values("round", kind="stable", ignore_index=True)
+
+
+def sent_by(rows: pd.DataFrame, judge: str) -> pd.Series:
+    """Pick from `read_rows` the ids that `judge` has rated on a sheet or a page."""
+    return rows.loc[rows["judge"].eq(judge) & rows["rating"].notna() & ~rows["clicked"], "id"]
 
 
 def _read_file(path: Path, judge: str | None) -> pd.DataFrame:
     try:
-        rows = read_table(path, required=COLUMNS)[COLUMNS]
+        rows = read_table(path, COLUMNS, ["rated_at"])
     except InputError as error:
         raise InputError(
             f"{error} If this is no rating sheet, move it out of {path.parent}."
         ) from None
+    rows = rows.reindex(columns=[*COLUMNS, "rated_at"], fill_value="")
     rows = rows.assign(file=path.name, place=[f"{path.name}, row {n}" for n in rows.index])
     # A remark or a total that a judge typed below the items is no rating.
     rows = rows[rows["id"].ne("") | rows["text"].ne("") & rows["rating"].ne("")]

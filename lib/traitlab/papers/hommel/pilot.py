@@ -56,7 +56,7 @@ def why_untested(pilot: Pilot) -> str:
         "the items come from another study and model": pilot.source == "other",
         "the pilot has no machine-written items": not pilot.items["author"].eq("machine").any(),
         "automatic screening stood in for the judges": UNRATED in pilot.stand_in,
-        "the items rest on a stand-in, named below": bool(pilot.stand_in),
+        "the items' writer was tuned on a stand-in pool": bool(pilot.stand_in),
     }
     return next((reason for reason, applies in obstacles.items() if applies), "")
 
