@@ -6,11 +6,15 @@ from .data.public import read_bfi as read_bfi
 from .data.responses.careless import screen_careless as screen_careless
 from .data.responses.reading import read_responses as read_responses
 from .data.simulate import simulate as simulate
+from .display.rating_page import ask_judges as ask_judges
 from .factors.discovery.discover import discover as discover
 from .factors.discovery.discover import load_discovery as load_discovery
 from .factors.vae.gaussian import fit_vae as fit_vae
 from .items.constructs import Construct as Construct
 from .items.constructs import factor_construct as factor_construct
+from .items.fielding.judging import collect_ratings as collect_ratings
+from .items.fielding.pilot import read_pilot as read_pilot
+from .items.fielding.questionnaire import write_questionnaire as write_questionnaire
 from .items.ledger import read_ledger as read_ledger
 from .items.prediction.predictor import predict_correlations as predict_correlations
 from .items.prediction.review import review_items as review_items
