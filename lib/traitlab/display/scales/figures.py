@@ -157,16 +157,9 @@ def path_diagram(
         ax.text((left + right) / 2, centre, name, ha="center", va="center", size=7.5)
         for item, loading in loadings[factor][loadings[factor] != 0].items():
             _arrow(ax, Path([(right, centre), (boxes - 0.55, y[item]), (boxes, y[item])]), "-|>")
-            shift = 0.33 if (loadings.loc[item, :factor] != 0).sum() == 1 else 0.68
-            ax.text(
-                boxes - shift,
-                y[item],
-                bare(loading),
-                ha="center",
-                va="center",
-                size=size - 0.5,
-                bbox=_ON_WHITE,
-            )
+            # Above its path, which would otherwise read as a minus sign.
+            x = boxes - (0.32 if (loadings.loc[item, :factor] != 0).sum() == 1 else 0.62)
+            ax.text(x, y[item], bare(loading), ha="center", va="bottom", size=size - 0.5)
     if correlations is not None and len(centres) <= MOST_ARCS:
         ranked = sorted(centres, key=centres.__getitem__)
         for (i, first), (j, second) in combinations(enumerate(ranked), 2):

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
+import numpy as np
 import pandas as pd
 
 from traitlab.display.scales.tables import P, R, coefficient, number, pvalue, with_interval
 from traitlab.display.scales.word import italic
 from traitlab.psychometrics.models.invariance import CFI_DROP, RMSEA_RISE
+from traitlab.psychometrics.models.item_differences import SMALL_EFFECT
 from traitlab.psychometrics.printing import POOR_SRMR, bare, in_words
 from traitlab.psychometrics.scores import MIN_ANSWERED
 from traitlab.psychometrics.validation import verdicts as rules
-from traitlab.psychometrics.validation.evidence import ALL_SCALES, Evidence
+from traitlab.psychometrics.validation.evidence import Evidence
 from traitlab.psychometrics.validation.fitting import MOST_INCOMPLETE
 
 type Sections = dict[str, list[str]]
@@ -24,24 +26,19 @@ def method(evidence: Evidence) -> Sections:
     if len(sizes := evidence.group_sizes):
         groups = [f"{name} ({italic('n')} = {n:,})" for name, n in sizes.items()]
         people += f" The groups compared were {in_words(groups)}."
-        if others := evidence.n - sizes.sum():
-            people += f" The other {others:,} were left out of the invariance tests alone." * (
-                others > 0
-            )
+        if (others := evidence.n - sizes.sum()) > 0:
+            people += f" The other {others:,} were left out of the invariance tests alone."
     lengths = evidence.items.groupby("domain", sort=False).size()
     scales = in_words(f"{name} ({_count(n, 'item')})" for name, n in lengths.items())
-    n_reversed = int((evidence.items["key"] < 0).sum())
+    n_reversed, (low, high) = int((evidence.items["key"] < 0).sum()), evidence.extremes
     measures = (
-        f"We examined {_count(len(lengths), 'scale')}: {scales}. Answers ranged from "
-        f"{evidence.extremes[0]:g} to {evidence.extremes[1]:g}. "
-        + (
-            f"{_count(n_reversed, 'item').capitalize()} of the {len(evidence.items)} "
-            f"{'was' if n_reversed == 1 else 'were'} reverse-keyed. "
-        )
-        * bool(n_reversed)
-        + f"A person's score was the mean of the keyed answers, given that they answered at least "
-        f"{MIN_ANSWERED:.0%} of the scale's items."
+        f"We examined {_count(len(lengths), 'scale')}: {scales}. Answers ranged from {low:g} to "
+        f"{high:g}, and {_count(n_reversed, 'item')} {'was' if n_reversed == 1 else 'were'} "
+        "reverse-keyed. A person's score was the mean of the keyed answers, given that they "
+        f"answered at least {MIN_ANSWERED:.0%} of the scale's items."
     )
+    if found := evidence.found_keys:
+        measures += f" The keys of {in_words(found)} were found in the answers, not set in advance."
     analyses = [_models(evidence), _coefficients(evidence), _groups(evidence), _rules()]
     return {
         "Participants": [people],
@@ -98,6 +95,12 @@ def _models(evidence: Evidence) -> str:
             " Where one factor fitted imperfectly, we counted factors by parallel analysis (Horn, "
             "1965) and explored them by minimum-residual factoring with oblimin rotation."
         )
+    if evidence.esem:
+        text += (
+            " Since the model of all scales fitted poorly, we also fitted an exploratory "
+            "structural equation model (ESEM; Asparouhov & Muthén, 2009), rotated toward the "
+            "scales."
+        )
     if any(scale.irt for scale in evidence.scales.values()):
         text += (
             " Item parameters and information come from the graded response model (Samejima, "
@@ -137,24 +140,23 @@ def _groups(evidence: Evidence) -> str:
         f"then equating {steps if ordinal else 'loadings and then intercepts (Meredith, 1993)'}. "
         f"A step failed if its scaled difference test was significant ({P} < .05) and CFI fell by "
         f"over {bare(CFI_DROP, 3)} or RMSEA rose by over {bare(RMSEA_RISE, 3)} (Chen, 2007). "
-        "Items that differed significantly and by more than a trivial amount were then set free "
-        "one by one, for a partially invariant model."
+        "Whether or not a step failed, items that differed significantly and by at least "
+        f"{SMALL_EFFECT} standard deviations among people of equal trait were then set free one by "
+        "one, for a partially invariant model."
     )
 
 
 def _rules() -> str:
+    low, good = bare(rules.LEAST_RELIABILITY), bare(rules.GOOD_RELIABILITY)
+    poor, close = bare(rules.POOR_CFI), bare(rules.GOOD_CFI)
     return (
         f"We called an item weak if its loading was under {bare(rules.WEAK_LOADING)}, and "
-        "reliability "
-        f"low under {bare(rules.GOOD_RELIABILITY)} and insufficient under "
-        f"{bare(rules.LEAST_RELIABILITY)}. "
-        f"Where the test of exact fit rejected a model ({P} < .01), we called its fit poor if CFI "
-        "was "
-        f"under {bare(rules.POOR_CFI)} or SRMR over {bare(POOR_SRMR)}, and rough if CFI was under "
-        f"{bare(rules.GOOD_CFI)} (cf. Hu & Bentler, 1999), the robust CFI under "
-        f"{bare(rules.POOR_CFI)} or "
-        f"the whole interval of RMSEA over {bare(rules.POOR_RMSEA)}. All analyses were run with "
-        f"traitlab {version('traitlab')}."
+        f"reliability low under {good} and insufficient under {low}. Where the test of exact fit "
+        f"rejected a model ({P} < .01), we called its fit poor if CFI was under {poor} or SRMR "
+        f"over {bare(POOR_SRMR)}. We called it rough if CFI was under {close} (cf. Hu & Bentler, "
+        f"1999), the robust CFI under {poor}, or SRMR over {bare(rules.GOOD_SRMR)} with the whole "
+        f"interval of RMSEA over {bare(rules.POOR_RMSEA)}, and otherwise acceptable. All analyses "
+        f"were run with traitlab {version('traitlab')}."
     )
 
 
@@ -162,8 +164,7 @@ def _items(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
     items = evidence.items
     return [
         f"{labels['items']} describes the items. Skew was {_span(items['skew'], number)}, and "
-        "excess "
-        f"kurtosis {_span(items['kurtosis'], number)}. Item–rest correlations were "
+        f"excess kurtosis {_span(items['kurtosis'], number)}. Item–rest correlations were "
         f"{_span(items['item_rest'])}. "
         + (
             f"No item was skipped by more than {items['missing'].max():.1%} of the people."
@@ -174,50 +175,75 @@ def _items(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
 
 
 def _structure(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
-    fit, paragraphs = evidence.fit[evidence.fit["pvalue.scaled"].notna()], []
-    alone = fit.drop(ALL_SCALES, errors="ignore")
-    if len(alone):
-        graded = pd.Series({name: rules.fit_grade(evidence.scales[name]) for name in alone.index})
-        clauses = [
-            f"{grade} for {in_words(names.index)}"
-            for grade, names in graded.groupby(graded, sort=False)
-        ]
-        text = f"The fit of one factor was {'; '.join(clauses)} ({labels['fit']})"
-        if len(alone) == 1:
-            text += f", {_fit_figures(alone.iloc[0])}."
-        else:
-            text += (
-                f". CFI was {_span(alone['cfi.scaled'])}, RMSEA {_span(alone['rmsea.scaled'])} and "
-                f"SRMR {_span(alone['srmr'])}."
-            )
-        for name, scale in evidence.scales.items():
-            if scale.clusters and graded.get(name, "acceptable") != "acceptable":
-                text += (
-                    f" The items of {name} fell into {_count(len(scale.clusters.groups), 'group')} "
-                    f"({R} = {bare(scale.clusters.correlation)})."
-                )
-        paragraphs.append(text)
-    if ALL_SCALES in fit.index:
-        omitted = [name for name in evidence.scales if name not in evidence.modelled]
-        without = f", without {in_words(omitted)}," if omitted else ""
-        text = f"The model of all scales{without} gave {_fit_figures(fit.loc[ALL_SCALES])}."
-        if evidence.model and evidence.model.problems:
-            text += " Its solution was not sound, so these figures should not be relied on."
-        paragraphs.append(text)
-    loadings = evidence.items["loading"]
+    loadings, bar = evidence.items["loading"], bare(rules.WEAK_LOADING)
     weak = loadings.index[loadings.round(2) < rules.WEAK_LOADING]
     shown = in_words(
         labels[name] for name in ("loadings", "loadings figure", "path diagram") if name in labels
     )
-    text = f"Standardised loadings were {_span(loadings)} ({shown}). "
-    text += (
-        f"Those of {in_words(weak)} were"
-        if len(weak) > 1
-        else f"That of {weak[0]} was"
-        if len(weak)
-        else "None was"
+    text = f"Standardised loadings were {_span(loadings)} ({shown}), and "
+    text += f"under {bar} for {in_words(weak)}." if len(weak) else f"none was under {bar}."
+    return list(filter(None, [_alone(evidence, labels), _together(evidence, labels), text]))
+
+
+def _alone(evidence: Evidence, labels: Mapping[str, str]) -> str:
+    fit = evidence.fit[
+        evidence.fit["pvalue.scaled"].notna() & evidence.fit.index.isin(evidence.scales)
+    ]
+    if fit.empty:
+        return ""
+    scales = {name: evidence.scales[name] for name in fit.index}
+    grades = pd.Series([rules.fit_grade(scale.fit) for scale in scales.values()], fit.index)
+    clauses = [
+        f"{grade} for {in_words(own.index)}" for grade, own in grades.groupby(grades, sort=False)
+    ]
+    text = f"The fit of one factor was {'; '.join(clauses)} ({labels['fit']})"
+    if len(fit) == 1:
+        text += f", {_fit_figures(fit.iloc[0])}."
+    else:
+        text += (
+            f". CFI was {_span(fit['cfi.scaled'])}, RMSEA {_span(fit['rmsea.scaled'])} and SRMR "
+            f"{_span(fit['srmr'])}."
+        )
+    if empty := [name for name, scale in scales.items() if rules.unrelated(scale)]:
+        text += (
+            f" The items of {in_words(empty)} barely correlated, so fit says nothing in their "
+            "favour."
+        )
+    for name, scale in scales.items():
+        if scale.clusters and grades[name] in rules.MISFITS:
+            groups, r = (
+                _count(len(scale.clusters.groups), "group"),
+                bare(scale.clusters.correlation),
+            )
+            text += f" The items of {name} fell into {groups} (disattenuated {R} = {r})."
+    return text
+
+
+def _together(evidence: Evidence, labels: Mapping[str, str]) -> str:
+    if (model := evidence.model) is None:
+        return ""
+    omitted = [name for name in evidence.scales if name not in evidence.modelled]
+    subject = f"model of all scales{f' but {in_words(omitted)}' if omitted else ''}"
+    if not model.converged:
+        return f"The {subject} had no solution."
+    text = (
+        f"The fit of the {subject} was {rules.fit_grade(model)} ({labels['fit']}), "
+        f"{_fit_figures(model.fit)}."
     )
-    return [*paragraphs, f"{text} under {bare(rules.WEAK_LOADING)}."]
+    if model.problems:
+        text += " Its solution was not sound, so these figures should not be relied on."
+    if esem := evidence.esem:
+        homes = np.array(evidence.modelled, object)[esem.loadings.abs().to_numpy().argmax(axis=1)]
+        strays = esem.loadings.index[homes != evidence.items["domain"][esem.loadings.index]]
+        text += (
+            f" With cross-loadings allowed (ESEM), it was {rules.fit_grade(esem)}, "
+            f"{_fit_figures(esem.fit)}."
+        )
+        text += (
+            f" Every item{f' but {in_words(strays)}' if len(strays) else ''} then loaded most on "
+            "its own scale's factor."
+        )
+    return text
 
 
 def _reliability(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
@@ -274,15 +300,23 @@ def _invariance(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
     text = f"{labels['invariance']} shows the invariance tests."
     text += f" All constraints held for {in_words(full)}." if full else ""
     for name, test in tests.items():
+        differing = in_words(test.items.index[test.items["differs"]])
+        passed = ", although every step met the cut-offs" if test.level == "intercepts" else ""
         if test.comparable and test.freed:
-            text += f" {name} was partially invariant, with {in_words(test.freed)} set free."
-    if rest := [name for name, test in tests.items() if not test.comparable]:
-        text += (
-            f" For {in_words(rest)}, not even partial invariance was shown, and we did not compare "
-            "means."
-        )
+            text += (
+                f" {name} was partially invariant, with {in_words(test.freed)} set free{passed}."
+            )
+        elif test.problems or test.level is None:
+            text += (
+                f" For {name}, no sound and fitting model was found, so we did not compare means."
+            )
+        elif not test.comparable:
+            cause = f": {differing} differed between groups{passed}" if differing else ""
+            text += (
+                f" {name} was not even partially invariant{cause}. We did not compare its means."
+            )
     if untested := [name for name in evidence.scales if name not in tests]:
-        text += f" Invariance could not be tested for {in_words(untested)}."
+        text += f" Invariance was not tested for {in_words(untested)}."
     if "means" in labels:
         means = pd.concat(
             {name: test.partial_means for name, test in tests.items() if test.comparable}
@@ -294,9 +328,8 @@ def _invariance(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
         )
         text += (
             f" The {'largest ' * (len(means) > 1)}latent mean difference ({labels['means']}) was "
-            f"on {name}, between "
-            f"the group “{row['group']}” and the group “{tests[name].sizes.index[0]}”, "
-            f"{italic('d')} = {figure}."
+            f"on {name}, between the group “{row['group']}” and the group "
+            f"“{tests[name].sizes.index[0]}”, {italic('d')} = {figure}."
         )
     return [text]
 
@@ -330,8 +363,7 @@ def _fit_figures(fit: pd.Series) -> str:
     )
     text = (
         f"χ²({fit['df']:.0f}) = {number(fit['chisq.scaled'], 1)}, {P} {'= ' * (p[0] != '<')}{p}, "
-        "CFI = "
-        f"{bare(fit['cfi.scaled'], 3)}, TLI = {bare(fit['tli.scaled'], 3)}, RMSEA = "
+        f"CFI = {bare(fit['cfi.scaled'], 3)}, TLI = {bare(fit['tli.scaled'], 3)}, RMSEA = "
         f"{rmsea.replace(' [', ', 90% CI [')}, SRMR = {bare(fit['srmr'], 3)}"
     )
     if pd.isna(fit["cfi.robust"]):

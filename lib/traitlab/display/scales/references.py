@@ -4,6 +4,10 @@ from traitlab.display.scales.word import italic
 
 # By how the text cites them. Stars enclose italics.
 _WORKS = {
+    "Asparouhov & Muthén, 2009": (
+        "Asparouhov, T., & Muthén, B. (2009). Exploratory structural equation modeling. "
+        "*Structural Equation Modeling, 16*(3), 397–438."
+    ),
     "Asparouhov & Muthén, 2010": (
         "Asparouhov, T., & Muthén, B. (2010). *Simple second order chi-square correction* "
         "[Technical appendix]. Muthén & Muthén."

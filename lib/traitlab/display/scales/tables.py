@@ -104,9 +104,8 @@ def _items(evidence: Evidence) -> list[Table]:
     columns[f"Item–rest {R}"] = list(map(coefficient, items["item_rest"]))
     note = (
         "(R) marks a reverse-keyed item. Distributions are of the answers as given, and kurtosis "
-        "is "
-        "0 for a normal one. Item–rest correlations are with the sum of the scale's other items, "
-        "after reversal."
+        "is 0 for a normal one. Item–rest correlations are with the sum of the scale's other "
+        "items, after reversal."
     )
     return [Table("Item Statistics", _cells(columns, items["domain"]), note, 1 + worded)]
 
@@ -131,12 +130,13 @@ def _fit(evidence: Evidence) -> list[Table]:
     }
     note = "Each scale was fitted alone with one factor"
     note += f"; “{ALL_SCALES}” has a correlated factor for each" if evidence.model else ""
+    note += ", and ESEM lets every item load on all of them" if evidence.esem else ""
     note += (
         ". χ², CFI, TLI and RMSEA are the scaled versions. CFI = comparative fit index; TLI = "
         "Tucker–Lewis index; RMSEA = root mean square error of approximation; SRMR = standardised "
         "root mean square residual."
     )
-    if len(fit) < len(evidence.scales) + bool(evidence.model):
+    if (evidence.reliability["items"] < 4).any():
         note += " Scales of fewer than four items have no test of fit."
     if fit[["cfi.scaled", "cfi.robust"]].isna().any(axis=None):
         note += " A dash marks what could not be estimated."
@@ -193,9 +193,8 @@ def _reliability(evidence: Evidence) -> list[Table]:
     }
     note = (
         f"{M} and {SD} are of the keyed means of everyone who has one; {N} counts the people "
-        "behind "
-        f"the other columns. Mean {R} = mean correlation of the items; AVE = average variance "
-        "extracted."
+        f"behind the other columns. Mean {R} = mean correlation of the items; AVE = average "
+        "variance extracted."
     )
     if table["omega"].hasnans:
         note += " ω needs three items and a proper one-factor solution."
@@ -241,9 +240,7 @@ def _invariance(evidence: Evidence) -> list[Table]:
         return ["" if pd.isna(value) else write(value) for value in table[name]]
 
     columns = {
-        "Equal across groups": table.index.get_level_values("step")
-        .str.replace("configural", "pattern")
-        .str.capitalize(),
+        "Model": table.index.get_level_values("step").str.capitalize(),
         "χ²": (number(value, 1) for value in table["chisq.scaled"]),
         DF: map(_whole, table["df"]),
         "CFI": map(_index, table["cfi.scaled"]),
@@ -256,9 +253,9 @@ def _invariance(evidence: Evidence) -> list[Table]:
         "Holds": ("Yes" if holds else "No" for holds in table["holds"].fillna(False)),
     }
     note = (
-        "The first model of each scale is the configural one. Each later row adds its constraints "
-        "to those above it, and is compared with the row before. Δχ² is the scaled difference "
-        "test, not the difference of the two χ² values."
+        "The configural model holds nothing equal across groups. Each later model also holds "
+        "equal what it is named for, and is compared with the one before. Δχ² is the scaled "
+        "difference test, not the difference of the two χ² values."
     )
     return [
         Table(

@@ -153,7 +153,7 @@ class Manuscript:
 def _write(paragraph: Paragraph, text: str) -> Paragraph:
     for number, part in enumerate(text.split(_ITALICS)):
         if part:
-            run = paragraph.add_run(_NOT_XML.sub(" ", part))
+            run = paragraph.add_run(_NOT_XML.sub(" ", part).replace(" = ", "\xa0=\xa0"))
             if number % 2:
                 run.italic = True
     return paragraph

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,20 +11,23 @@ from scipy.special import ndtri, stdtr
 from traitlab.core.errors import InputError, check_seed
 from traitlab.core.progress import progress
 from traitlab.data.answers import MIN_ROWS, as_numbers, check_answers
-from traitlab.psychometrics.correlations.diagnostics import redundant_columns
+from traitlab.psychometrics.correlations.diagnostics import redundant_columns, sparse_categories
+from traitlab.psychometrics.exploratory.efa import most_factors
 from traitlab.psychometrics.keys import key_scale, keyed_items, reverse
 from traitlab.psychometrics.models.cfa import CFA
+from traitlab.psychometrics.models.esem import ESEM
 from traitlab.psychometrics.people import beside
 from traitlab.psychometrics.printing import decimals, left_out, listed, noted
 from traitlab.psychometrics.reliability.composites import htmt
 from traitlab.psychometrics.reliability.omega import check_bootstrap
 from traitlab.psychometrics.scores import Norms, norms, score_scales
 from traitlab.psychometrics.validation import verdicts
-from traitlab.psychometrics.validation.fitting import fit_scales
-from traitlab.psychometrics.validation.scale import ScaleEvidence, assess_scale
+from traitlab.psychometrics.validation.fitting import Scales, explore_scales, fit_scales
+from traitlab.psychometrics.validation.scale import ScaleEvidence, assess_scale, look_closer
 from traitlab.psychometrics.validation.verdicts import Finding
 
 SMALLEST_GROUP = 50
+_MOST_EXPLORED = 60  # items
 ALL_SCALES = "All scales"
 FIT_INDICES = [
     *("chisq.scaled", "df", "pvalue.scaled", "cfi.scaled", "tli.scaled", "rmsea.scaled"),
@@ -48,6 +51,8 @@ class Evidence:
         `fit` has one factor for each scale alone, and last the `model` of all.
     model : CFA or None
         Correlated factors of the `modelled` scales.
+    esem : ESEM or None
+        The same with cross-loadings, if `model` fits poorly.
     scores : DataFrame of shape (n_people, n_scales)
         Keyed means, which `norms` turns into T-scores and percentiles.
     correlations, htmt : DataFrame of shape (n_scales, n_scales)
@@ -57,6 +62,8 @@ class Evidence:
         Each scale's own `fit`, `irt` and `invariance` results.
     group_sizes : Series
         Of the groups that were compared.
+    found_keys : list
+        The items whose keys were not given.
     n : int
         People who answered at least one item.
     extremes : (float, float)
@@ -69,6 +76,7 @@ class Evidence:
     reliability: pd.DataFrame
     fit: pd.DataFrame
     model: CFA | None
+    esem: ESEM | None
     modelled: list[Hashable]
     scores: pd.DataFrame
     norms: Norms | None
@@ -78,6 +86,7 @@ class Evidence:
     invariance: pd.DataFrame
     scales: dict[Hashable, ScaleEvidence]
     group_sizes: pd.Series
+    found_keys: list[Hashable]
     n: int
     extremes: tuple[float, float]
     bootstrap: int
@@ -119,26 +128,17 @@ def gather(
     check_answers(answers.loc[:, varied], min_items=1, continuous=True)
     notes += left_out(answers, listwise=False)
 
-    scales, findings = {}, {}
-    keys = items["key"].copy()
-    for name, own in progress(list(items.groupby("domain", sort=False)), "Scales"):
-        findings[name] = verdicts.unusable(own.index[~varied[own.index]])
+    unkeyed = items.index[items["key"].isna() & varied].tolist()
+    scales, findings, keys = {}, {}, items["key"].copy()
+    for name, own in progress(list(keys.groupby(items["domain"], sort=False)), "Scales"):
         usable = own.index[varied[own.index]]
-        scales[name] = ScaleEvidence(pd.DataFrame(index=usable))
-        if len(usable) < 2:
-            findings[name].append(verdicts.single(len(usable)))
-            continue
-        checked = answers[usable]
-        try:
-            if keys[usable].hasnans:
-                keys[usable] = _found_keys(name, checked, keys[usable], findings[name], notes)
-            scales[name] = assess_scale(name, checked, keys[usable], group, bootstrap, seed)
-        except InputError as refusal:
-            findings[name].append(verdicts.refused(refusal))
-            continue
-        findings[name] += verdicts.redundant(redundant_columns(checked))
-        findings[name] += verdicts.alone(scales[name])
+        scales[name], findings[name] = _judge_alone(
+            name, answers[usable], own[usable], group, bootstrap, seed
+        )
+        findings[name] += verdicts.unusable(own.index.difference(usable, sort=False))
+        keys[usable] = scales[name].items["key"]
         notes += [f"{name}: {note}" for note in scales[name].notes]
+    notes += _incomplete(scales, answers) + sparse_categories(answers.loc[:, varied])
 
     items = items.assign(key=keys)
     scored = items[varied].groupby("domain").filter(lambda own: not own["key"].hasnans)
@@ -153,13 +153,13 @@ def gather(
     ratios = pd.DataFrame()
     if model and model.converged:
         ratios = htmt(model).set_axis(modelled).set_axis(modelled, axis=1)
+    explored = _explored(model, {name: scales[name].items.index for name in modelled}, keyed, seed)
     for name in sound:
         others = means.means[[other for other in sound if other != name]]
         findings[name] += verdicts.among_others(name, scales[name], keyed, others, ratios)
         if group is not None:
             findings[name] += verdicts.across_groups(scales[name])
 
-    fits = {name: scale.fit for name, scale in scales.items()} | {ALL_SCALES: model}
     tested = {name: s.invariance.table for name, s in scales.items() if s.invariance}
     described = items.reindex(columns=["domain", "text", "key"])
     statistics = pd.concat([scale.items for scale in scales.values()])
@@ -173,13 +173,9 @@ def gather(
         ),
         items=described.join(statistics.drop(columns="key", errors="ignore")),
         reliability=_reliabilities(scales, means.means),
-        fit=pd.DataFrame(
-            {name: [fit.n, *fit.fit.reindex(FIT_INDICES)] for name, fit in fits.items() if fit},
-            ["n", *FIT_INDICES],
-        )
-        .T.astype({"n": int})
-        .rename_axis("scale"),
+        fit=_fit_table(scales, model, explored),
         model=model,
+        esem=explored,
         modelled=modelled,
         scores=means.means,
         norms=norms(means.means) if means.means.count().max() >= MIN_ROWS else None,
@@ -189,6 +185,7 @@ def gather(
         invariance=pd.concat(tested, names=["scale", "step"]) if tested else pd.DataFrame(),
         scales=scales,
         group_sizes=pd.Series(dtype=int) if group is None else group.value_counts().sort_index(),
+        found_keys=unkeyed,
         n=int(answers.notna().any(axis=1).sum()),
         extremes=(answers.min(axis=None), answers.max(axis=None)),
         bootstrap=bootstrap,
@@ -240,21 +237,69 @@ def _criteria(criteria: pd.DataFrame | None, answers: pd.DataFrame) -> pd.DataFr
     return as_numbers(criteria)
 
 
-def _found_keys(
+def _judge_alone(
     name: Hashable,
     answers: pd.DataFrame,
-    known: pd.Series,
-    findings: list[Finding],
-    notes: list[str],
-) -> pd.Series:
-    """Fill in the keys that are not known, so that they agree with those that are."""
-    keying = key_scale(check_answers(answers, listwise=True, continuous=True), None)
-    signs = pd.Series(keying.signs, known.index, float)
-    notes.append(f"{name}: the keys of {listed(known.index[known.isna()])} come from the answers.")
-    if known.isna().all():
-        notes += [f"{name}: {note}" for note in keying.notes]
-        findings += verdicts.flattered(keying)
-    return known.fillna(signs * (np.sign((signs * known).sum()) or 1))
+    keys: pd.Series,
+    group: pd.Series | None,
+    bootstrap: int,
+    seed: int,
+) -> tuple[ScaleEvidence, list[Finding]]:
+    """Assess one scale. What keeps it from being judged is a finding, and stops no other scale."""
+    if len(keys) < 2:
+        return ScaleEvidence(keys.fillna(1).to_frame()), [verdicts.single(len(keys))]
+    findings, notes = [], []
+    try:
+        for sentence in redundant_columns(answers):
+            raise InputError(sentence)
+        if keys.hasnans:
+            keying = key_scale(check_answers(answers, listwise=True, continuous=True), None)
+            notes.append(f"The keys of {listed(keys.index[keys.isna()])} come from the answers.")
+            if keys.isna().all():
+                findings, notes = verdicts.flattered(keying), [*notes, *keying.notes]
+            found = pd.Series(keying.signs, keys.index)
+            keys = keys.fillna(found * (np.sign((found * keys).sum()) or 1))
+        scale = assess_scale(name, answers, keys, bootstrap, seed)
+    except InputError as refusal:
+        return ScaleEvidence(keys.to_frame()), [verdicts.refused(refusal)]
+    scale, findings = replace(scale, notes=tuple(notes)), findings + verdicts.alone(scale)
+    return look_closer(name, scale, answers, group) if verdicts.usable(
+        findings
+    ) else scale, findings
+
+
+def _incomplete(scales: dict[Hashable, ScaleEvidence], answers: pd.DataFrame) -> list[str]:
+    n = answers.notna().any(axis=1).sum()
+    lost = [f"{n - scale.n:,} for {name}" for name, scale in scales.items() if 0 < scale.n < n]
+    return (
+        [f"Skipped items leave people out of reliability and fit: {listed(lost)}."] if lost else []
+    )
+
+
+def _explored(model: CFA | None, scales: Scales, keyed: pd.DataFrame, seed: int) -> ESEM | None:
+    """See whether cross-loadings account for a poor fit."""
+    n_items = sum(map(len, scales.values()))
+    if (
+        verdicts.fit_grade(model) != "poor"
+        or n_items > _MOST_EXPLORED
+        or len(scales) >= most_factors(n_items)
+    ):
+        return None
+    fit = explore_scales(scales, keyed, seed)
+    return fit if fit.converged and not fit.problems else None
+
+
+def _fit_table(
+    scales: dict[Hashable, ScaleEvidence], model: CFA | None, explored: ESEM | None
+) -> pd.DataFrame:
+    fits = [
+        *((name, scale.fit) for name, scale in scales.items()),
+        (ALL_SCALES, model),
+        (f"{ALL_SCALES}, ESEM", explored),
+    ]
+    rows = {name: [fit.n, *fit.fit.reindex(FIT_INDICES)] for name, fit in fits if fit}
+    table = pd.DataFrame(list(rows.values()), list(rows), ["n", *FIT_INDICES], float)
+    return table.astype({"n": int}).rename_axis("scale")
 
 
 def _joint_model(
@@ -273,6 +318,11 @@ def _joint_model(
         return None, []
     if omitted := [name for name in scales if name not in sound]:
         notes.append(f"The model of all scales leaves out {listed(omitted)}, as unsound alone.")
+    if verdicts.fit_grade(model) == "poor":
+        notes.append(
+            f"Together the scales fit poorly (CFI {model.fit['cfi.scaled']:.2f}, SRMR "
+            f"{model.fit['srmr']:.2f}), so items also reflect other scales or one another."
+        )
     notes += [f"{ALL_SCALES}: {problem}" for problem in model.problems]
     return model, sound
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from traitlab.data.answers import continuous_columns
 from traitlab.psychometrics.models.cfa import CFA, cfa
+from traitlab.psychometrics.models.esem import ESEM, esem
 from traitlab.psychometrics.models.syntax import measurement_model
 
 MOST_INCOMPLETE = 0.2
@@ -30,13 +31,25 @@ def model_options(scales: Scales, keyed: pd.DataFrame) -> dict[str, Any]:
     sliders = continuous_columns(keyed)
     continuous = [item for items in scales.values() if items.isin(sliders).any() for item in items]
     gaps = people_used(keyed).isna().any(axis=None)
-    # A scale may bear the name of one of its items, which a factor may not.
-    columns = set(keyed.columns.map(str))
-    factors = {f"{name}{'_' * (str(name) in columns)}": items for name, items in scales.items()}
-    options = {"model": measurement_model(factors), "answers": keyed}
+    options = {"model": measurement_model(_factors(scales)), "answers": keyed}
     if len(continuous) == keyed.shape[1]:
         return options | {"estimator": "MLR", "missing": "fiml" if gaps else "listwise"}
     return options | {"continuous": continuous, "missing": "pairwise" if gaps else "listwise"}
+
+
+def explore_scales(scales: Scales, keyed: pd.DataFrame, seed: int) -> ESEM:
+    """Let every item load on every scale's factor, and rotate toward the scales."""
+    options = model_options(scales, keyed)
+    del options["model"]
+    return esem(
+        n_factors=len(scales), rotation="target", target=_factors(scales), seed=seed, **options
+    )
+
+
+def _factors(scales: Scales) -> dict[str, list[Hashable]]:
+    """A scale may bear the name of an item, which a factor may not."""
+    taken = {str(item) for items in scales.values() for item in items}
+    return {f"{name}{'_' * (str(name) in taken)}": list(items) for name, items in scales.items()}
 
 
 def fit_scales(scales: Scales, keyed: pd.DataFrame) -> CFA:

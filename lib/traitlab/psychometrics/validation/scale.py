@@ -1,12 +1,13 @@
 """Everything that one scale's own answers say about it."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
+from traitlab.psychometrics.correlations.matrices import standardise
 from traitlab.psychometrics.exploratory.efa import efa, most_factors
 from traitlab.psychometrics.exploratory.parallel import parallel_analysis
 from traitlab.psychometrics.keys import cronbach, reverse
@@ -25,7 +26,7 @@ _WORTH_EXPLORING = 0.04  # SRMR
 
 @dataclass(frozen=True)
 class Clusters:
-    """The groups into which a scale's items fall, and their factors' mean correlation."""
+    """The groups into which a scale's items fall, and the mean correlation of their true scores."""
 
     groups: list[list[Hashable]]
     correlation: float
@@ -73,11 +74,10 @@ def assess_scale(
     name: Hashable,
     answers: pd.DataFrame,
     keys: pd.Series,
-    group: pd.Series | None = None,
     bootstrap: int = 0,
     seed: int = 0,
 ) -> ScaleEvidence:
-    """Run what applies to the checked `answers` of one scale, of two items or more."""
+    """Estimate reliability and structure from the checked answers to two items or more."""
     require_one_scale(answers)
     keyed, scales = reverse(answers, keys), {name: answers.columns}
     used = people_used(keyed)
@@ -98,7 +98,7 @@ def assess_scale(
     if fit is None or not fit.converged:
         return ScaleEvidence(items.assign(loading=np.nan, se=np.nan), **found)
 
-    loadings, notes = fit.loadings.iloc[:, 0], []
+    loadings = fit.loadings.iloc[:, 0]
     rows = fit.estimates[fit.estimates.op == "=~"]
     # The factor points as most of the items do, and in a tie as the forward ones.
     turn = np.sign(np.sign(loadings).sum()) or np.sign(loadings @ keys)
@@ -108,16 +108,27 @@ def assess_scale(
         found |= {"omega": summary["omega"], "ave": summary["ave"]}
         if bootstrap and not fit.continuous:
             found["omega_interval"] = percentile_interval(one_factor(used, bootstrap, seed).draws)
-    if fit.fit["srmr"] > _WORTH_EXPLORING:
+    if fit.fit["srmr"] > _WORTH_EXPLORING and fit.fit["pvalue.scaled"] < 0.01:
         found["clusters"] = _clusters(used, seed)
-    if not fit.continuous:
-        found["irt"] = irt(answers, keys)
-    if group is not None:
-        try:
-            found["invariance"] = invariance(group=group, **model_options(scales, keyed))
-        except InputError as refusal:
-            notes.append(f"Invariance was not tested. {refusal}")
-    return ScaleEvidence(items, notes=tuple(notes), **found)
+    return ScaleEvidence(items, **found)
+
+
+def look_closer(
+    name: Hashable, scale: ScaleEvidence, answers: pd.DataFrame, group: pd.Series | None
+) -> ScaleEvidence:
+    """Add the graded model and the invariance test, which say nothing of a scale that fails."""
+    if scale.fit is None:
+        return scale
+    keys = scale.items["key"]
+    if not scale.fit.continuous:
+        scale = replace(scale, irt=irt(answers, keys))
+    if group is None:
+        return scale
+    try:
+        options = model_options({name: keys.index}, reverse(answers, keys))
+        return replace(scale, invariance=invariance(group=group, **options))
+    except InputError as refusal:
+        return replace(scale, notes=(*scale.notes, f"Invariance was not tested. {refusal}"))
 
 
 def _clusters(keyed: pd.DataFrame, seed: int) -> Clusters | None:
@@ -127,9 +138,13 @@ def _clusters(keyed: pd.DataFrame, seed: int) -> Clusters | None:
     solution = efa(keyed, count, seed=seed)
     strength = solution.loadings.abs()
     home = strength.idxmax(axis=1)[strength.max(axis=1) >= 0.3]
-    groups = {factor: list(own.index) for factor, own in home.groupby(home) if len(own) > 1}
+    # In a longer scale, two items are a pair with the same content rather than a facet.
+    fewest = 2 if keyed.shape[1] < 7 else 3
+    groups = [list(own.index) for _, own in home.groupby(home) if len(own) >= fewest]
     if len(groups) < 2:
         return None
-    correlations = solution.factor_correlations.loc[list(groups), list(groups)].to_numpy()
-    mean = correlations[np.triu_indices(len(groups), 1)].mean()
-    return Clusters(list(groups.values()), float(mean))
+    r = keyed.corr().mask(np.eye(keyed.shape[1], dtype=bool))
+    means = np.array([[r.loc[a, b].mean(axis=None) for a in groups] for b in groups])
+    if np.diag(means).min() <= 0:
+        return None
+    return Clusters(groups, float(standardise(means)[np.triu_indices(len(groups), 1)].mean()))

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from traitlab.psychometrics.keys import Keying
+from traitlab.psychometrics.models.cfa import CFA
+from traitlab.psychometrics.models.esem import ESEM
 from traitlab.psychometrics.printing import POOR_SRMR, bare, in_words, listed
 from traitlab.psychometrics.validation.scale import Clusters, ScaleEvidence
 
 HOLDS, RESERVED, REVISE = "holds up", "holds up with reservations", "needs revision"
 FAILS, UNJUDGED = "fails", "cannot be judged"
+MISFITS = ("rough", "poor")
 _GRAVITY = [HOLDS, RESERVED, REVISE, FAILS, UNJUDGED]
 
 LEAST_RELIABILITY, GOOD_RELIABILITY = 0.60, 0.70
@@ -66,13 +69,11 @@ def usable(findings: list[Finding]) -> bool:
 
 def alone(scale: ScaleEvidence) -> list[Finding]:
     """Judge a scale by its own answers."""
-    reliability = round(scale.reliability, 2)
-    # With few people, unrelated items can reach any reliability; their interval gives them away.
-    fails = not (reliability >= LEAST_RELIABILITY and scale.alpha_interval[0] > 0)
+    reliability, fails = round(scale.reliability, 2), _fails(scale)
     if miskeyed := _miskeyed(scale, FAILS if fails else REVISE):
         return miskeyed  # nothing else can be read until the keys are right
     weak = _weak_items(scale)
-    if fails and scale.mean_correlation < _UNRELATED and len(weak) > len(scale.items) / 2:
+    if unrelated(scale):
         fault = f"its items share next to nothing (mean r = {bare(scale.mean_correlation)})"
         if scale.fit and scale.fit.fit["pvalue.scaled"] > 0.05:
             fault += ", so one factor fits only because there is nothing to explain"
@@ -123,7 +124,7 @@ def among_others(
         status = REVISE if own.max() >= EXCESSIVE_HTMT else RESERVED
         return [
             Finding(
-                status, fault, f"merge it with {own.idxmax()}, or write items that separate them"
+                status, fault, f"write items that separate it from {own.idxmax()}, or merge the two"
             )
         ]
     both = pd.DataFrame(np.c_[keyed[scale.items.index], others]).corr().abs().to_numpy()
@@ -146,6 +147,8 @@ def among_others(
 def across_groups(scale: ScaleEvidence) -> list[Finding]:
     """Judge whether the groups' means may be compared."""
     test = scale.invariance
+    if len(scale.items) < 3:
+        return []
     if test is None:
         return [
             Finding(
@@ -167,15 +170,34 @@ def across_groups(scale: ScaleEvidence) -> list[Finding]:
     return [Finding(RESERVED, fault, "do not compare the groups' means")]
 
 
-def fit_grade(scale: ScaleEvidence) -> str:
-    """Call a one-factor fit "acceptable", "rough" or "poor", beyond what chance explains."""
-    if scale.fit is None or not (fit := scale.fit.fit)["pvalue.scaled"] < 0.01:
-        return "acceptable"
-    if fit["srmr"] > POOR_SRMR or fit["cfi.scaled"] < POOR_CFI:
-        return "poor"
+def fit_grade(model: CFA | ESEM | None) -> str:
+    """Put a model's fit into a word; misfit that chance explains is "not rejected"."""
+    if model is None or np.isnan((fit := model.fit)["pvalue.scaled"]):
+        return "untested"
+    poor = fit["srmr"] > POOR_SRMR or fit["cfi.scaled"] < POOR_CFI
     loose = fit["cfi.scaled"] < GOOD_CFI or fit["cfi.robust"] < POOR_CFI
     # Alone, RMSEA condemns almost any short scale.
-    return "rough" if loose or (fit["rmsea.ci.lower.scaled"] > POOR_RMSEA and fit["srmr"] > GOOD_SRMR) else "acceptable"
+    loose |= fit["rmsea.ci.lower.scaled"] > POOR_RMSEA and fit["srmr"] > GOOD_SRMR
+    if not (poor or loose):
+        return "acceptable"
+    return "not rejected" if fit["pvalue.scaled"] >= 0.01 else "poor" if poor else "rough"
+
+
+def unrelated(scale: ScaleEvidence) -> bool:
+    """Whether the items are noise, as far as these answers show."""
+    mostly_weak = len(_weak_items(scale)) >= len(scale.items) / 2
+    return (
+        scale.mean_correlation < _UNRELATED
+        and mostly_weak
+        and _fails(scale)
+        and not scale.clusters
+        and not _miskeyed(scale, FAILS)
+    )
+
+
+def _fails(scale: ScaleEvidence) -> bool:
+    # With few people, unrelated items can reach any reliability; their interval gives them away.
+    return not (round(scale.reliability, 2) >= LEAST_RELIABILITY and scale.alpha_interval[0] > 0)
 
 
 def unusable(items: pd.Index) -> list[Finding]:
@@ -194,11 +216,6 @@ def refused(refusal: Exception) -> Finding:
     return Finding(UNJUDGED, _clause(cause or remedy), _clause(remedy) if cause else "correct that")
 
 
-def redundant(sentences: Sequence[str]) -> list[Finding]:
-    """Object to a total that stands among its own items."""
-    return [refused(ValueError(sentence)) for sentence in sentences]
-
-
 def flattered(keying: Keying) -> list[Finding]:
     """Object to keys that were found in the answers and do not carry over to other people."""
     if not keying.problems:
@@ -210,10 +227,14 @@ def flattered(keying: Keying) -> list[Finding]:
 
 def _miskeyed(scale: ScaleEvidence, status: str) -> list[Finding]:
     table = scale.items
-    if len(table) == 2:
-        against = table.index[1:][table["item_rest"][1:] < -max(0.2, 3 / np.sqrt(scale.n))]
+    if scale.fit is None or table["loading"].hasnans:
+        against = table.index[table["item_rest"] < -max(0.2, 3 / np.sqrt(scale.n))]
+        against = against[1:] if len(table) == 2 else against
     else:
         against = table.index[table["loading"] < -np.maximum(0.25, 3 * table["se"])]
+        # One factor can also set two unrelated groups of items against each other.
+        between = scale.fit.correlations.loc[against, table.index.drop(against)]
+        against = against[between.mean(axis=1) < -max(0.1, 2 / np.sqrt(scale.n))]
     if against.empty:
         return []
     backward = table["key"] < 0
@@ -256,8 +277,8 @@ def _structure(scale: ScaleEvidence) -> list[Finding]:
     if np.isnan(scale.omega):
         fault = "one factor has no proper solution"
         return [Finding(REVISE, fault, "look for near-duplicate or unrelated items")]
-    fit, grade = scale.fit.fit, fit_grade(scale)
-    if grade == "acceptable":
+    fit, grade = scale.fit.fit, fit_grade(scale.fit)
+    if grade not in MISFITS:
         return []
     if scale.clusters:
         return [_clustered(scale.clusters, scale.items["key"])]
