@@ -93,7 +93,8 @@ def _models(evidence: Evidence) -> str:
     if any(scale.clusters for scale in evidence.scales.values()):
         text += (
             " Where one factor fitted imperfectly, we counted factors by parallel analysis (Horn, "
-            "1965) and explored them by minimum-residual factoring with oblimin rotation."
+            "1965), with at least two if no single pair of items accounted for the misfit, and "
+            "explored them by minimum-residual factoring with oblimin rotation."
         )
     if evidence.esem:
         text += (

@@ -47,7 +47,7 @@ class ScaleEvidence:
     fit : CFA
         One factor, for three items or more.
     clusters : Clusters
-        If one factor fits imperfectly and parallel analysis finds more.
+        If one factor fits imperfectly, and the items fall into groups.
     """
 
     items: pd.DataFrame
@@ -109,7 +109,7 @@ def assess_scale(
         if bootstrap and not fit.continuous:
             found["omega_interval"] = percentile_interval(one_factor(used, bootstrap, seed).draws)
     if fit.fit["srmr"] > _WORTH_EXPLORING and fit.fit["pvalue.scaled"] < 0.01:
-        found["clusters"] = _clusters(used, seed)
+        found["clusters"] = _clusters(used, fit, seed)
     return ScaleEvidence(items, **found)
 
 
@@ -131,11 +131,15 @@ def look_closer(
         return replace(scale, notes=(*scale.notes, f"Invariance was not tested. {refusal}"))
 
 
-def _clusters(keyed: pd.DataFrame, seed: int) -> Clusters | None:
+def _clusters(keyed: pd.DataFrame, fit: CFA, seed: int) -> Clusters | None:
     count = parallel_analysis(keyed, "pearson", draws=30, seed=seed).n_factors
-    if (count := min(count, most_factors(keyed.shape[1]))) < 2:
+    # Parallel analysis misses closely related factors, whose mark is misfit that no one pair explains.
+    if fit.modification_indices["mi"].max() < fit.fit["chisq"] / 4:
+        count = max(count, 2)
+    if count < 2:
         return None
-    solution = efa(keyed, count, seed=seed)
+    method = "minres" if count <= most_factors(keyed.shape[1]) else "pca"
+    solution = efa(keyed, count, method, seed=seed)
     strength = solution.loadings.abs()
     home = strength.idxmax(axis=1)[strength.max(axis=1) >= 0.3]
     # In a longer scale, two items are a pair with the same content rather than a facet.

@@ -21,7 +21,7 @@ _GRAVITY = [HOLDS, RESERVED, REVISE, FAILS, UNJUDGED]
 LEAST_RELIABILITY, GOOD_RELIABILITY = 0.60, 0.70
 WEAK_LOADING = 0.40
 POOR_CFI, GOOD_CFI, POOR_RMSEA, GOOD_SRMR = 0.90, 0.95, 0.08, 0.05
-HIGH_HTMT, EXCESSIVE_HTMT = 0.85, 0.90
+HIGH_HTMT = 0.85
 FEW_PEOPLE = 200
 _UNRELATED = 0.10  # a mean correlation of items
 _ONE_TOTAL = 0.70  # the general factor's share of a total of correlated groups of items
@@ -121,12 +121,10 @@ def among_others(
     findings = []
     if name in ratios and (own := ratios[name].drop(name)).max() >= HIGH_HTMT:
         fault = f"it can hardly be told from {own.idxmax()} (HTMT = {bare(own.max())})"
-        status = REVISE if own.max() >= EXCESSIVE_HTMT else RESERVED
-        return [
-            Finding(
-                status, fault, f"write items that separate it from {own.idxmax()}, or merge the two"
-            )
-        ]
+        remedy = (
+            "unless the two are meant to be alike, merge them or write items that separate them"
+        )
+        return [Finding(RESERVED, fault, remedy)]
     both = pd.DataFrame(np.c_[keyed[scale.items.index], others]).corr().abs().to_numpy()
     elsewhere = pd.DataFrame(
         both[: len(scale.items), len(scale.items) :], scale.items.index, others.columns
