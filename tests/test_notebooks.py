@@ -84,7 +84,7 @@ def test_the_smoke_profile_executes_every_cell_and_solution(numbers, tmp_path, m
     for name, record in folder.records(out).items():
         assert {"figure", "finding", "method"} <= {output["kind"] for output in record["outputs"]}
         (verdicts,) = [output["rows"] for output in record["outputs"] if "rows" in output]
-        judged = [row["claim"] for row in verdicts if not row["verdict"].startswith("not tested")]
+        judged = [row["claim"] for row in verdicts if row["verdict"] != "not tested"]
         assert judged == (["Similarity examples"] if name.startswith("07") else [])
         for output in record["outputs"]:
             assert output["text"] in report

@@ -62,8 +62,7 @@ def cached_folder[**P](
 def _entry(step: Callable[..., Any], call: inspect.BoundArguments) -> Iterator[Path]:
     """Hold a call's place in the cache; another run that wants it waits and then reuses it."""
     call.apply_defaults()
-    device = devices.device()
-    setting = (step.__module__, source_digest(), devices.backend(device), device)
+    setting = (step.__module__, source_digest(), devices.describe())
     key = archive.fingerprint((setting, dict(call.arguments)))
     # Entries can hold respondents' scores, so other accounts are kept out of a new cache.
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -74,7 +73,7 @@ def _entry(step: Callable[..., Any], call: inspect.BoundArguments) -> Iterator[P
 
 @cache
 def source_digest() -> str:
-    """Hash the code, the built-in data and the library versions that results depend on."""
+    """Hash the code, which pins the models, and the built-in data and library versions."""
     sources = sorted([*PACKAGE.rglob("*.py"), *bundled("data").glob("[a-z]*.*")])
     computing = [path for path in sources if not is_presentation(path)]
     return archive.fingerprint([*map(sha256, computing), *map(version, _NUMERIC_PACKAGES)])

@@ -8,6 +8,10 @@ from numbers import Integral
 class InputError(ValueError):
     """Input that traitlab cannot use; the message names the cause and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Have IPython show the message alone: the calls that led here would only bury it."""
+        return [f"InputError: {self}"]
+
 
 class NotebookError(RuntimeError):
     """A notebook stopped; the message names it, the cell and the cause."""

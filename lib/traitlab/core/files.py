@@ -1,6 +1,7 @@
 """Hashing, safe writing, and where traitlab's own files are."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ def bundled(name: str) -> Path:
 
 def sha256(path: Path) -> str:
     """Hash a file's contents."""
+    # Hugging Face's cache names large files by this hash, which saves reading gigabytes.
+    if path.is_symlink() and re.fullmatch(r".*/blobs/[0-9a-f]{64}", path.resolve().as_posix()):
+        return path.resolve().name
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

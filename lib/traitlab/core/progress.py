@@ -1,4 +1,4 @@
-"""Progress bars for long work."""
+"""Progress bars for long work: a widget in JupyterLab, a line on a terminal, nothing in a log."""
 
 import os
 from collections.abc import Iterable
@@ -8,16 +8,21 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
+# A batch run names a file here that its terminal follows, which keeps bars out of the notebooks.
+RELAY = "TRAITLAB_PROGRESS"
+
 
 def progress(steps: Iterable[Any] | None, label: str, total: int | None = None) -> tqdm:
     """Wrap `steps` in a bar that appears after two seconds and vanishes when done.
 
     With `steps=None`, advance the bar yourself with its `update` method.
     """
-    # A batch run names a file that its terminal follows, which keeps bars out of the notebooks.
-    relay = os.environ.get("TRAITLAB_PROGRESS")
-    where = {"file": _opened(relay), "position": 1, "ncols": 79} if relay else {}
-    return tqdm(steps, desc=label, total=total, delay=2, leave=False, mininterval=1, **where)
+    look: dict[str, Any] = {"desc": label, "total": total, "delay": 2, "leave": False}
+    if relay := os.environ.get(RELAY):
+        return tqdm(steps, file=_opened(relay), position=1, ncols=79, mininterval=1, **look)
+    from tqdm.auto import tqdm as widget_or_line
+
+    return widget_or_line(steps, disable=None, **look)
 
 
 @cache

@@ -45,8 +45,12 @@ MODEL_COLOURS = {
     "Paper's rule": RED,
     "Sum scores": GREEN,
 }
-RECIPE_COLOURS = {"paper": GREY, "keyed": BLUE}
-RECIPE_NAMES = {"paper": "The paper's recipe", "keyed": "The keyed recipe"}
+RECIPE_COLOURS = {"paper": GREY, "keyed": GREEN, "instructed": BLUE}
+RECIPE_NAMES = {
+    "paper": "The paper's recipe",
+    "keyed": "The keyed recipe",
+    "instructed": "The default writer",
+}
 _TRAIT_COLOURS = {
     "Extraversion": ORANGE,
     "Agreeableness": GREEN,

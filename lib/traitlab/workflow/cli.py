@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--publish",
         action="store_true",
-        help="put the run into the checkout's notebooks and figures",
+        help="put the run, or its --only notebooks, into the checkout",
     )
 
     report = commands.add_parser("report", help="write report.html for notebooks run by hand")
@@ -71,7 +71,6 @@ def _run(options: argparse.Namespace) -> str:
     from traitlab.workflow import parameters
     from traitlab.workflow.batch import runner
     from traitlab.workflow.batch.study import Study, cell_folder, compare, read_study
-    from traitlab.workflow.outputs import publish
 
     study = read_study(options.study) if options.study else Study()
     flags = {name: getattr(options, name) for name in ("data_dir", "download", "device")}
@@ -86,13 +85,15 @@ def _run(options: argparse.Namespace) -> str:
             "counted from 1."
         )
     if options.publish:
+        from traitlab.workflow.outputs import publish
+
         publish.checkout()
         if study.cells:
             raise InputError("--publish takes one run, and this study has a grid.")
         # Run with the defaults, a bare --publish would replace the very run that it was meant for.
         if given or only or not (out / "manifest.json").exists():
             runner.run(runner.prepare(profile, given, only, out), profile, out)
-        return publish.publish(out)
+        return publish.publish(out, only)
     if not study.cells:
         runner.run(runner.prepare(profile, given, only, out), profile, out)
         return f"The report is {out / 'report.html'}"

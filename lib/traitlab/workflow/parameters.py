@@ -4,6 +4,7 @@ import ast
 import json
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,14 @@ PATHS = (
     "pilot",
     "scoring_key",
 )
-_LEAST = {"runs": 2, "max_speed": 1.1, "pilot_size": 50, "known_people": 100, "hexaco_people": 300}
+_LEAST = {
+    "runs": 2,
+    "max_speed": 1.1,
+    "pilot_size": 50,
+    "known_people": 100,
+    "hexaco_people": 300,
+    "paper_steps": 0,
+}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -45,7 +53,7 @@ def defaults(notebook: Path) -> dict[str, Any]:
     """Read the names and values in a notebook's `parameters` cell."""
     tagged = (c for c in _cells(notebook) if "parameters" in c["metadata"].get("tags", []))
     source = "".join(next(tagged)["source"])
-    return {name: ast.literal_eval(value) for name, value in _assignments(source).items()}
+    return {name: ast.literal_eval(value) for name, value in assignments(source).items()}
 
 
 def sources(notebook: Path, kind: str) -> list[str]:
@@ -67,7 +75,7 @@ def without_folders(values: Mapping[str, Any]) -> dict[str, Any]:
 def with_values(source: str, values: Mapping[str, Any]) -> str:
     """Rewrite the source of a `parameters` cell to hold `values`, keeping its comments."""
     lines = source.encode().split(b"\n")  # the parser's columns count bytes
-    for name, node in reversed(_assignments(source).items()):
+    for name, node in reversed(assignments(source).items()):
         first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
         if name in values:
             before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
@@ -115,7 +123,8 @@ def _cells(notebook: Path) -> list[dict[str, Any]]:
     return json.loads(notebook.read_bytes())["cells"]
 
 
-def _assignments(source: str) -> dict[str, ast.expr]:
+def assignments(source: str) -> dict[str, ast.expr]:
+    """Return what a cell's source assigns to each name."""
     lines = [node for node in ast.parse(source).body if isinstance(node, ast.Assign)]
     return {ast.unparse(node.targets[0]): node.value for node in lines}
 
@@ -133,23 +142,31 @@ def _converted(name: str, value: Any, default: Any) -> Any:
         if text.lower() in ("true", "yes", "false", "no"):
             return text.lower() in ("true", "yes")
     elif isinstance(default, str):
-        if not isinstance(value, list | dict):
+        if isinstance(value, str | int | float | Path):
             return value if isinstance(value, str) else text
     elif isinstance(number := _code(text), int | float) and number == type(default)(number):
-        least = _LEAST.get(name, 0)
-        if number < least or number == 0 < default:
-            bound = f"at least {least}" if least or not default else "above 0"
+        least, takes_least = _LEAST.get(name, 0), name in _LEAST or not default
+        if number < least or (number == least and not takes_least):
+            bound = f"at least {least}" if takes_least else "above 0"
             raise InputError(f"The parameter {name!r} must be {bound}, not {value}.")
         return type(default)(number)
+    # A table typed in place of its file's name must not show its rows.
+    given = f"a {type(value).__name__}" if hasattr(value, "shape") else repr(value)
     raise InputError(
-        f"The parameter {name!r} takes {_KINDS[type(default)]}, such as {default!r}, not {value!r}."
+        f"The parameter {name!r} takes {_KINDS[type(default)]}, such as {default!r}, not {given}."
     )
 
 
-def _as_list(name: str, value: Any) -> list[str]:
-    """Read a list, `[a, b]` or `a, b` as a list of texts."""
-    members = value
-    if not isinstance(value, list | dict):
+def _as_list(name: str, value: Any) -> list[Any]:
+    """Read a list, a dict of definitions, `[a, b]` or `a, b` as a list of texts."""
+    members: Any
+    if isinstance(value, Mapping):
+        members = [{k: v} for k, v in value.items()] if name == "constructs" else None
+    elif is_dataclass(value):
+        members = [value]
+    elif isinstance(value, Iterable) and not isinstance(value, str):
+        members = list(value)
+    else:
         text = str(value).strip()
         # The commas of "Patience: waiting calmly, without annoyance" belong to its definition.
         parts = [text] if ":" in text else text.split(",") if text else []
@@ -165,7 +182,7 @@ def _as_list(name: str, value: Any) -> list[str]:
         ]
     if not isinstance(members, list) or any(isinstance(m, list | dict) for m in members):
         raise InputError(f"The parameter {name!r} takes a list such as [a, b], not {value!r}.")
-    return [str(member).strip() for member in members]
+    return [m if is_dataclass(m) else str(m).strip() for m in members]  # a Construct stays one
 
 
 def read_yaml(text: str | bytes) -> Any:

@@ -6,6 +6,7 @@ import nbformat
 import pandas as pd
 import pytest
 
+from traitlab.workflow.batch import kernel
 from traitlab.workflow.cli import main
 from traitlab.workflow.outputs import folder
 
@@ -72,6 +73,59 @@ def test_bad_input_stops_the_run_before_it_writes(capsys, arguments):
     assert main(["run", *arguments]) == 2
     assert "Traceback" not in capsys.readouterr().err
     assert not Path("runs").exists()
+
+
+def test_an_idle_kernel_ends_the_run_and_a_busy_one_does_not(capsys, monkeypatch):
+    monkeypatch.setattr(kernel, "PATIENCE", 3)
+    assert main(["run", "--only", "12", "-p", "ending", "import time; time.sleep(5)"]) == 0
+    lose_the_reply = (
+        "s = get_ipython().kernel.session; send = s.send; "
+        "s.send = lambda to, kind, *a, **k: kind == 'execute_reply' or send(to, kind, *a, **k)"
+    )
+    assert main(["run", "--only", "12", "-p", "ending", lose_the_reply]) == 1
+    message = capsys.readouterr().err
+    assert "12_second failed in code cell 3" in message
+    assert "sat idle" in message
+
+
+def test_a_failed_rerun_leaves_the_last_good_results_and_any_edits(capsys):
+    tables = (
+        "import pandas, traitlab; run = traitlab.start('12_second', out); "
+        "[run.table(n, pandas.Series([seed]), 'T') for n in ('a', str(seed))]; 1 / seed"
+    )
+    command, out = ["run", "--only", "12", "-p", "ending", tables, "-p", "seed"], Path("runs/quick")
+
+    def results():
+        paths = [out / "12_second.ipynb", *out.glob("tables/*")]
+        return {path.name: path.read_bytes() for path in paths}
+
+    assert main([*command, "1"]) == 0
+    (out / "tables/12_a.csv").write_text("my edit")
+    (out / ".running-killed").mkdir()
+    before = results()
+    assert main([*command, "0"]) == 1
+    assert results() == before
+    assert "latest run of 12_second failed" in (out / "report.html").read_text()
+    assert not list(out.glob(".running-*"))
+
+    (out / "12_second.ipynb").write_text("my notes")
+    assert main([*command, "2"]) == 0
+    assert results().keys() == {"12_second.ipynb", "12_a.csv", "12_2.csv"}
+    assert {path.read_text() for path in out.glob("edited/*")} == {"my edit", "my notes"}
+    assert not list(out.glob("*.failed.ipynb"))
+    message = capsys.readouterr().err
+    assert "had been edited" in message
+    assert "\x1b[A" not in message
+
+
+def test_a_later_notebook_takes_over_the_settings_or_the_difference_is_told(capsys):
+    assert main(["run", "--only", "11", "-p", "seed", "4"]) == 0
+    assert main(["run", "--only", "12"]) == 0
+    assert json.loads(Path("runs/quick/manifest.json").read_text())["seeds"] == [4]
+    assert "not of one study" not in capsys.readouterr().err
+    assert main(["run", "--only", "12", "-p", "seed", "0"]) == 0
+    for told in capsys.readouterr().err, Path("runs/quick/report.html").read_text():
+        assert "`seed` is 4 in notebook 11, but 0 in notebook 12" in told
 
 
 def test_files_of_the_users_own_are_never_replaced(toy_notebooks, capsys):

@@ -12,7 +12,7 @@ run = tl.start("11_first", out)
 warnings.warn("a warning")
 run.figure("line", plt.subplots()[1])
 claims = {"claim": ["Holds", "a|b", "Open"], "published": [1, 2, 3], "this run": [seed] * 3}
-verdicts = ["replicated", "not replicated", "not tested because nobody came"]
+verdicts = ["replicated", "not replicated", "not tested"]
 run.verdicts(pd.DataFrame(claims).assign(verdict=verdicts).set_index("claim"), "Claims")
 exec(ending)
 ipywidgets.IntSlider()
@@ -48,7 +48,7 @@ def test_a_finished_run_is_published_clean_until_its_code_changes(root, capsys):
     assert figures == {"11_line.png", "11_line.pdf", "README.md"}
     findings = (root / "docs/findings.md").read_text()
     assert r"| a\|b | 2 | 7 | not replicated |" in findings
-    assert "Not tested because nobody came: Open (11)." in findings
+    assert "| Not tested | 1 |" in findings
     assert not publish.is_stale(path)
 
     capsys.readouterr()
@@ -62,6 +62,21 @@ def test_a_finished_run_is_published_clean_until_its_code_changes(root, capsys):
     assert publish.is_stale(path)
     assert main(["run", "--publish"]) == 2
     assert "no finished run of the present 11_first" in capsys.readouterr().err
+
+
+def test_one_notebook_is_published_alone_beside_the_others_findings(root):
+    first = root / "notebooks/11_first.ipynb"
+    second = first.with_name("12_second.ipynb")
+    second.write_text(first.read_text().replace("11_first", "12_second"))
+    assert main(["run", "--publish", "-p", "seed", "7"]) == 0
+    untouched = first.read_bytes()
+
+    assert main(["run", "--publish", "--only", "12", "-p", "seed", "8", "--out", "other"]) == 0
+    findings = (root / "docs/findings.md").read_text()
+    assert "| Holds | 1 | 7 | replicated |" in findings
+    assert "| Holds | 1 | 8 | replicated |" in findings
+    assert first.read_bytes() == untouched
+    assert {path.name for path in root.glob("figures/*.png")} == {"11_line.png", "12_line.png"}
 
 
 def test_a_machine_path_or_too_many_bytes_stop_publishing(root, capsys, monkeypatch):

@@ -1,7 +1,6 @@
 """One notebook through papermill, in this Python, with a clear account of any failure."""
 
 import contextlib
-import os
 import sys
 import tempfile
 import threading
@@ -11,52 +10,50 @@ from typing import Any
 
 import nbformat
 import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from traitlab.core.errors import NotebookError
-from traitlab.core.files import replacing
+from traitlab.core.progress import RELAY
+from traitlab.workflow.batch.kernel import watched_kernel
+from traitlab.workflow.outputs import folder
 from traitlab.workflow.parameters import with_values
 
 
-class _ThisPython(AsyncKernelManager):
-    """Ignore installed kernels, whose `python3` may belong to another environment."""
-
-    def _kernel_spec_manager_default(self) -> KernelSpecManager:
-        return KernelSpecManager(kernel_dirs=[])
-
-
-def execute(notebook: Path, copy: Path, values: Mapping[str, Any]) -> None:
-    """Run `notebook` with `values` and save it as `copy`, also when it fails."""
-    with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".running-") as scratch:
-        # papermill reads braces in a path as a template.
-        running = Path(scratch) / notebook.name
-        template = str(running).replace("{", "{{").replace("}", "}}")
-        died = False
-        with _relayed_progress(Path(scratch) / "progress"):
+def execute(notebook: Path, out: Path, values: Mapping[str, Any]) -> None:
+    """Run `notebook` with `values`, and save it in `out`: beside its last good copy if it fails."""
+    with tempfile.TemporaryDirectory(dir=out, prefix=".running-") as scratch:
+        running, relay = Path(scratch) / notebook.name, Path(scratch) / "progress"
+        kernel, ending = watched_kernel({RELAY: str(relay)}), ""
+        with _relayed_progress(relay):
             try:
                 papermill.execute_notebook(
                     nbformat.read(notebook, 4),
-                    template,
+                    # papermill reads braces in a path as a template.
+                    str(running).replace("{", "{{").replace("}", "}}"),
                     dict(values),
                     kernel_name="python3",
-                    kernel_manager_class=_ThisPython,
-                    cwd=copy.parent,
-                    progress_bar={"desc": notebook.stem, "leave": False, "ncols": 79},
+                    kernel_manager_class=kernel,
+                    cwd=out,
+                    progress_bar=sys.stderr.isatty()
+                    and {"desc": notebook.stem, "leave": False, "ncols": 79},
                     request_save_on_cell_execute=True,
                     extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
                 )
             except papermill.PapermillExecutionError:
                 pass  # the saved notebook tells the cell and the cause
             except DeadKernelError:
-                died = True
+                ending = kernel.cause_of_death()
         executed = nbformat.read(running, 4)
     executed.metadata.pop("traitlab", None)  # it vouches for the published outputs alone
     _fold_in_parameters(executed, values)
-    with replacing(copy) as whole:
-        nbformat.write(executed, whole)
-    _raise_for_failure(executed, copy, died)
+    failure, failed = _failure(executed, ending), f"{notebook.stem}.failed.ipynb"
+    with folder.writing(out, failed if failure else notebook.name) as scratch_copy:
+        nbformat.write(executed, scratch_copy)
+    if failure:
+        raise NotebookError(
+            f"{notebook.stem} failed in {failure}\nThe notebook up to that cell is {out / failed}."
+        )
+    folder.remove(out, [failed])
 
 
 def _fold_in_parameters(notebook: Any, values: Mapping[str, Any]) -> None:
@@ -67,24 +64,23 @@ def _fold_in_parameters(notebook: Any, values: Mapping[str, Any]) -> None:
             cell.source = with_values(cell.source, values)
 
 
-def _raise_for_failure(notebook: Any, copy: Path, died: bool) -> None:
+def _failure(notebook: Any, ending: str) -> str:
+    """Name the cell that failed and the cause; `ending` is why the kernel went, if it did."""
     code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
     for number, cell in enumerate(code, start=1):
         # papermill counts sys.exit(0) as success, so look for errors ourselves.
         causes = [f"{o.ename}: {o.evalue}" for o in cell.outputs if o.output_type == "error"]
-        if died and not any(later.metadata.papermill.start_time for later in code[number:]):
-            causes.append("The kernel died, most often for lack of memory.")
+        if ending and not any(later.metadata.papermill.start_time for later in code[number:]):
+            causes.append(ending)
         if causes:
             source = "\n".join(f"    {line}" for line in cell.source.splitlines())
-            raise NotebookError(
-                f"{copy.stem} failed in code cell {number}:\n{source}\n{causes[0]}\n"
-                f"The notebook up to that cell is {copy}."
-            )
+            return f"code cell {number}:\n{source}\n{causes[0]}"
+    return ""
 
 
 @contextlib.contextmanager
 def _relayed_progress(relay: Path) -> Iterator[None]:
-    """Copy the progress bars that a kernel writes to `relay` to our own terminal."""
+    """Copy the progress bars that a kernel writes to `relay` to our own terminal, if any."""
     finished = threading.Event()
 
     def follow() -> None:
@@ -93,7 +89,9 @@ def _relayed_progress(relay: Path) -> Iterator[None]:
                 print(bars.read(), end="", file=sys.stderr, flush=True)
 
     relay.touch()
-    os.environ["TRAITLAB_PROGRESS"] = str(relay)
+    if not sys.stderr.isatty():
+        yield
+        return
     follower = threading.Thread(target=follow, daemon=True)
     follower.start()
     try:
@@ -101,4 +99,3 @@ def _relayed_progress(relay: Path) -> Iterator[None]:
     finally:
         finished.set()
         follower.join()
-        del os.environ["TRAITLAB_PROGRESS"]

@@ -10,15 +10,16 @@ from typing import Any
 from traitlab.core import devices
 from traitlab.core.errors import InputError
 from traitlab.workflow.parameters import PATHS
+from traitlab.workflow.settings import OF_RESPONSES
 
-_OWN_STUDY = ("responses", "items", "scale", "missing", "item_table", "group")
+_OWN_STUDY = ("responses", *OF_RESPONSES)
 
 
 def check(plan: Mapping[Path, Mapping[str, Any]], out: Path, needs_public_data: bool) -> None:
     """Read every input that the planned notebooks name, and locate their models."""
     numbers = {notebook.stem[:2] for notebook in plan}
     values = {name: value for given in plan.values() for name, value in given.items()}
-    devices.resolve(values["device"])
+    devices.device(values["device"])
     for name in PATHS:
         if values.get(name) and name != "ratings" and not Path(values[name]).exists():
             raise InputError(f"`{name}` names {values[name]}, which does not exist.")
@@ -63,7 +64,7 @@ def _check_public_data(numbers: set[str], values: Mapping[str, Any], required: b
 
 
 def _check_own_input(values: Mapping[str, Any], out: Path) -> None:
-    if any(values.get(name) for name in _OWN_STUDY):
+    if "responses" in values and any(values.get(name) for name in _OWN_STUDY):
         from traitlab.data.answers import check_answers
         from traitlab.factors.vae.gaussian import MIN_PEOPLE
         from traitlab.papers.huang_zhang.studies import five_factor_study

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,7 @@ from traitlab.core.archive import fingerprint
 from traitlab.core.cache import is_presentation, source_digest
 from traitlab.core.errors import InputError
 from traitlab.core.files import PACKAGE, sha256
-from traitlab.workflow import parameters
+from traitlab.workflow import parameters, settings
 from traitlab.workflow.batch import preflight
 from traitlab.workflow.outputs import folder
 from traitlab.workflow.outputs.report import write_report
@@ -25,7 +26,7 @@ from traitlab.workflow.outputs.report import write_report
 MANIFEST_FORMAT = 1
 _PACKAGES = (
     "traitlab numpy scipy pandas scikit-learn factor_analyzer leidenalg igraph keras tensorflow "
-    "torch transformers Levenshtein matplotlib papermill"
+    "torch transformers rapidfuzz matplotlib papermill"
 )
 
 Plan = dict[Path, dict[str, Any]]
@@ -33,11 +34,13 @@ Plan = dict[Path, dict[str, Any]]
 
 def prepare(profile: str, given: Mapping[str, Any], only: Sequence[str], out: Path) -> Plan:
     """Settle each chosen notebook's parameters, and check every input that they name."""
-    values = {**parameters.checked(parameters.profile(profile), Path()), **given, "out": str(out)}
-    plan = {
-        notebook: {name: values.get(name, v) for name, v in parameters.defaults(notebook).items()}
-        for notebook in parameters.notebooks(only)
-    }
+    usual = parameters.checked(parameters.profile(profile), Path())
+    chosen = parameters.notebooks(only)
+    plan = {}
+    for notebook in chosen:
+        earlier = settings.taken_over(notebook, given, out, rerun=[path.stem for path in chosen])
+        values = {**usual, **earlier, **given, "out": str(out)}
+        plan[notebook] = {n: values.get(n, v) for n, v in parameters.defaults(notebook).items()}
     preflight.check(plan, out, needs_public_data=profile == "paper")
     return plan
 
@@ -51,6 +54,10 @@ def run(plan: Plan, profile: str, out: Path) -> None:
     with lock:
         for name in ("manifest.json", "report.html", *(notebook.name for notebook in plan)):
             folder.claim(out, name)
+        for left_by_a_killed_run in out.glob(".running-*"):
+            shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
+        edited = set(out.glob(f"{folder.EDITED}/*"))
+        print(devices.describe(next(iter(plan.values()))["device"]), file=sys.stderr)
         try:
             for notebook, values in plan.items():
                 print(
@@ -60,26 +67,29 @@ def run(plan: Plan, profile: str, out: Path) -> None:
         finally:
             _write_manifest(out)
             write_report(out)
+            for copy in sorted(set(out.glob(f"{folder.EDITED}/*")) - edited):
+                print(f"A replaced file had been edited. Its copy is {copy}.", file=sys.stderr)
+    for warning in settings.disagreements(folder.records(out)):
+        print(warning, file=sys.stderr)
 
 
 def _bring_up_to_date(notebook: Path, values: dict[str, Any], profile: str, out: Path) -> str:
-    name, device = notebook.stem, devices.resolve(values["device"])
+    name, wish = notebook.stem, values["device"]
     inputs = preflight.input_paths(values, out)
     presentation = sorted(filter(is_presentation, PACKAGE.rglob("*.py")))
-    backend = devices.backend(device)
     code, prose = parameters.code_digest(notebook), parameters.sources(notebook, "markdown")
     contents = {name: _contents(name, path) for name, path in inputs.items()}
     key = fingerprint(
-        [code, prose, values, contents, source_digest(), presentation, device, backend]
+        [code, prose, values, contents, source_digest(), presentation, devices.describe(wish)]
     )
     earlier = folder.read_record(out, name)
-    if earlier.get("key") == key and earlier["written"] == _written(out, notebook, earlier):
+    is_current = earlier.get("key") == key and "failed" not in earlier
+    if is_current and earlier["written"] == _written(out, notebook, earlier):
         return "unchanged since the last run"
 
     from traitlab.workflow.batch.execution import execute
 
     started, clock = datetime.now(UTC).isoformat(timespec="seconds"), time.perf_counter()
-    folder.clear(out, name)
     summary: dict[str, Any] = {
         "status": "failed",
         "title": "".join(prose).partition("\n")[0].lstrip("# "),
@@ -89,22 +99,27 @@ def _bring_up_to_date(notebook: Path, values: dict[str, Any], profile: str, out:
         "inputs": {
             n: fingerprint(p) for n, p in inputs.items() if n in parameters.PATHS and p.exists()
         },
-        "device": device,
-        "keras_backend": backend,
+        "device": devices.device(wish),
+        "keras_device": devices.keras_device(wish),
+        "keras_backend": devices.backend(wish),
         "models": {n: path.name for n, path in inputs.items() if n not in parameters.PATHS},
         "versions": {"python": platform.python_version()}
         | {package: version(package) for package in _PACKAGES.split()},
         "started": started,
     }
     try:
-        execute(notebook, out / notebook.name, values)
-        summary["status"] = "finished"
-    finally:
+        with folder.all_or_nothing(out, name):
+            execute(notebook, out, values)
+            summary |= {"status": "finished", "seconds": round(time.perf_counter() - clock, 1)}
+            record = {"data": {}, "outputs": [], **folder.read_record(out, name), "run": summary}
+            written = _written(out, notebook, record)
+            folder.write_record(out, name, record | {"key": key, "written": written})
+    except BaseException:
         summary["seconds"] = round(time.perf_counter() - clock, 1)
-        record = {"data": {}, "outputs": [], **folder.read_record(out, name), "run": summary}
-        if summary["status"] == "finished":
-            record |= {"key": key, "written": _written(out, notebook, record)}
-        folder.write_record(out, name, record)
+        last_good = folder.read_record(out, name)
+        failure = {"failed": started} if last_good.get("outputs") else {"run": summary}
+        folder.write_record(out, name, {"data": {}, "outputs": []} | last_good | failure)
+        raise
     return f"finished in {summary['seconds']} s"
 
 
@@ -118,8 +133,7 @@ def _contents(name: str, path: Path) -> Any:
 
 
 def _written(out: Path, notebook: Path, record: dict[str, Any]) -> dict[str, str]:
-    names = [notebook.name, *(file for o in record["outputs"] for file in o.get("files", []))]
-    names += record.get("wrote", [])
+    names = [notebook.name, *folder.output_files(record), *record.get("wrote", [])]
     return {name: sha256(out / name) for name in names if (out / name).is_file()}
 
 

@@ -74,7 +74,9 @@ def compare(cells: list[dict[str, Any]], shared: dict[str, Any], profile: str, o
             },
         }
     table = pd.DataFrame(rows.values(), index=pd.Index(list(rows), name="cell"))
-    return write_table(table, folder.claim(out, "comparison.csv"), index=True)
+    with folder.writing(out, "comparison.csv") as scratch:
+        write_table(table, scratch, index=True)
+    return out / "comparison.csv"
 
 
 def _study(content: Any, base: Path) -> Study:

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,20 +32,27 @@ def checkout() -> Path:
     return root
 
 
-def publish(out: Path) -> str:
-    """Write the run in `out` into `notebooks/`, `figures/` and `docs/findings.md`.
+def publish(out: Path, only: Iterable[str] = ()) -> str:
+    """Write the run in `out`, or `only` some of its notebooks, into the checkout.
 
-    Nothing is written unless all of it is fit to publish.
+    A published notebook carries its findings in its metadata, and the pages are made from those
+    of all nine. Nothing is written unless all of it is fit to publish.
     """
-    root, records = checkout(), folder.records(out)
+    root, chosen = checkout(), parameters.notebooks(only)
+    records = {source.stem: folder.read_record(out, source.stem) for source in chosen}
     files: dict[Path, bytes] = {}
+    chapters = {}
     for source in parameters.notebooks():
-        record = records.get(source.stem, {})
-        _check_finished(source, record, out)
-        files[source] = _with_outputs(source, out, record["run"]).encode()
-        for output in record["outputs"]:
-            if output["kind"] == "figure":
-                files |= {root / name: (out / name).read_bytes() for name in output["files"]}
+        if source in chosen:
+            _check_finished(source, records[source.stem], out)
+            notebook, place = _with_outputs(source, out, records[source.stem]), out
+            files[source] = f"{nbformat.writes(notebook)}\n".encode()
+        else:
+            notebook, place = nbformat.read(source, 4), root
+            files[source] = source.read_bytes()
+        if "outputs" in (chapter := notebook.metadata.get("traitlab", {})):
+            chapters[source.stem] = chapter
+            files |= {root / n: (place / n).read_bytes() for n in folder.output_files(chapter)}
     if (size := sum(map(len, files.values()))) > MAX_BYTES:
         raise InputError(
             f"Notebooks and figures come to {size / 1e6:.1f} MB, and the limit is "
@@ -57,11 +65,12 @@ def publish(out: Path) -> str:
     )
     pages.filters["plain"] = lambda text: re.sub(r"([\\`*_<>|$])", r"\\\1", str(text))
     for page, name in ("findings.md", "docs/findings.md"), ("figures.md", "figures/README.md"):
-        files[root / name] = pages.get_template(page).render(chapters=records).encode()
+        files[root / name] = pages.get_template(page).render(chapters=chapters).encode()
     _refuse_machine_paths(files, [root, out, cache_folder(), Path.home(), *_folders(records)])
 
     for earlier in (root / "figures").glob("[0-9][0-9]_*.p[nd][gf]"):
-        earlier.unlink()
+        if earlier not in files:
+            earlier.unlink()
     for path, content in files.items():
         with replacing(path) as scratch:
             scratch.write_bytes(content)
@@ -81,9 +90,14 @@ def copy_without_outputs(notebook: Path, copy: Path) -> None:
 
 def _check_finished(source: Path, record: dict[str, Any], out: Path) -> None:
     run = record.get("run", {})
-    if run.get("status") != "finished" or run.get("code") != parameters.code_digest(source):
+    if (
+        run.get("status") != "finished"
+        or "failed" in record
+        or run.get("code") != parameters.code_digest(source)
+    ):
         raise InputError(
-            f"{out} holds no finished run of the present {source.name}. Run all nine notebooks."
+            f"{out} holds no finished run of the present {source.name}. Run it, or publish "
+            "others with --only."
         )
 
 
@@ -95,16 +109,35 @@ def _cleared(source: Path) -> Any:
     return notebook
 
 
-def _with_outputs(source: Path, out: Path, run: dict[str, Any]) -> str:
+def _with_outputs(source: Path, out: Path, record: dict[str, Any]) -> Any:
     """Give the source its executed copy's outputs, and none of that copy's values or metadata."""
     notebook, executed = _cleared(source), nbformat.read(out / source.name, 4)
     for count, (cell, done) in enumerate(zip(_code(notebook), _code(executed), strict=True), 1):
         cell.execution_count = count
         cell.outputs = [_shown(o, count) for o in done.outputs if o.get("name") != "stderr"]
         if "parameters" in cell.metadata.get("tags", []):
-            cell.outputs = [_text(_provenance(source, run))]
-    notebook.metadata["traitlab"] = {"code": run["code"]}
-    return nbformat.writes(notebook) + "\n"
+            cell.outputs = [_text(_provenance(source, record["run"]))]
+    notebook.metadata["traitlab"] = _chapter(record)
+    return notebook
+
+
+def _chapter(record: dict[str, Any]) -> dict[str, Any]:
+    """Keep what the findings page and the list of figures need of a notebook's record."""
+    run, outputs = record["run"], []
+    for output in record["outputs"]:
+        if rows := output.get("rows"):  # a notebook's keys are saved in alphabetical order
+            outputs.append(
+                {"kind": "verdicts", "note": output["note"], "rows": rows, "columns": [*rows[0]]}
+            )
+        elif output["kind"] in ("figure", "finding"):
+            outputs.append(output)
+    made = f"the `{run['profile']}` profile with seed {run['parameters']['seed']}"
+    return {
+        "code": run["code"],
+        "title": run["title"],
+        "made": f"{made}, on the {'GPU' if run['device'] == 'cuda' else 'CPU'}",
+        "outputs": outputs,
+    }
 
 
 def _code(notebook: Any) -> list[Any]:

@@ -8,6 +8,7 @@ import jinja2
 from traitlab.core.errors import InputError
 from traitlab.workflow.outputs import folder
 from traitlab.workflow.parameters import without_folders
+from traitlab.workflow.settings import disagreements, recorded
 
 
 def write_report(out: str | Path) -> Path:
@@ -40,6 +41,8 @@ def write_report(out: str | Path) -> Path:
     page = pages.get_template("report.html").render(
         chapters=chapters,
         failed=failed,
+        disagreements=disagreements(chapters),
+        recorded=recorded,
         versions=versions,
         stand_ins=stand_ins,
         picture=picture,
