@@ -4,11 +4,11 @@ options(warn = -1)
 folder <- commandArgs(trailingOnly = TRUE)[1]
 
 graded <- function(d, case) {
-  fit <- mirt(d, 1, "graded", verbose = FALSE, TOL = 1e-6, technical = list(NCYCLES = 5000, message = FALSE))
+  fit <- mirt(d, 1, "graded", verbose = FALSE, TOL = 1e-5, technical = list(NCYCLES = 5000, message = FALSE))
   stopifnot(extract.mirt(fit, "converged"))
   items <- coef(fit, IRTpars = TRUE, simplify = TRUE)$items
   list(log_likelihood = as.numeric(logLik(fit)), parameters = unname(items), names = colnames(items),
-       information = testinfo(fit, matrix(-2:2)), scores = unname(fscores(fit, full.scores.SE = TRUE)[1:10, ]))
+       information = testinfo(fit, matrix(-2:2)), scores = unname(fscores(fit, response.pattern = d[1:10, ])[, c("F1", "SE_F1")]))
 }
 
 # lavPredict wants every category in its new data, and is too slow for all rows.

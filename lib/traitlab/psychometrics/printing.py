@@ -54,11 +54,11 @@ def left_out(answers: pd.DataFrame, listwise: bool) -> tuple[str, ...]:
     return (f"{total}: {' and '.join(reasons)}.",) if reasons else ()
 
 
-def in_words(names: Iterable[object], conjunction: str = "and") -> str:
+def in_words(names: Iterable[object], conjunction: str = "and", most: int = 8) -> str:
     """Name a few things as a sentence would: "a, b and c"."""
     texts = [str(name) for name in names]
-    if len(texts) > 8 or len(texts) < 2:
-        return listed(texts)
+    if len(texts) > most or len(texts) < 2:
+        return listed(texts, most)
     return f"{', '.join(texts[:-1])} {conjunction} {texts[-1]}"
 
 

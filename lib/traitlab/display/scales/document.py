@@ -21,7 +21,8 @@ from traitlab.psychometrics.printing import bare
 from traitlab.psychometrics.validation.evidence import Evidence
 from traitlab.psychometrics.validation.verdicts import WEAK_LOADING
 
-_ITEMS_IN_A_DIAGRAM = 60
+_ITEMS_IN_A_DIAGRAM = 40
+_LONGEST_DRAWN = 60  # items of one scale
 _PANELS_IN_A_FIGURE = 30
 
 
@@ -106,7 +107,7 @@ def _pictures(evidence: Evidence) -> dict[str, list[_Picture]]:
 def _diagrams(evidence: Evidence) -> list[_Picture]:
     """The model of all scales or else each scale's own, with as many scales as fit on a page."""
     model, items = evidence.model, evidence.items
-    if model and model.converged:
+    if model and not model.problems:
         loadings = model.loadings.set_axis(evidence.modelled, axis=1)
         correlations = pd.DataFrame(model.factor_correlations.to_numpy(), *[loadings.columns] * 2)
         source = "the model of all scales"
@@ -121,7 +122,7 @@ def _diagrams(evidence: Evidence) -> list[_Picture]:
         )
     reversed_items = items["key"].reindex(loadings.index) < 0
     loadings.index = pd.Index([f"{item}{' (R)' * back}" for item, back in reversed_items.items()])
-    sizes = (loadings != 0).sum().loc[lambda size: size.between(1, _ITEMS_IN_A_DIAGRAM)]
+    sizes = (loadings != 0).sum().loc[lambda size: size.between(1, _LONGEST_DRAWN)]
     pages: list[list] = []
     for name, size in sizes.items():
         if not pages or sizes[pages[-1]].sum() + size > _ITEMS_IN_A_DIAGRAM:

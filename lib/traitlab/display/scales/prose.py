@@ -1,6 +1,7 @@
 """A validation's Method and Results paragraphs."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 
 from traitlab.display.scales.tables import P, R, coefficient, number, pvalue, with_interval
 from traitlab.display.scales.word import italic
+from traitlab.psychometrics import printing
 from traitlab.psychometrics.models.invariance import CFI_DROP, RMSEA_RISE
 from traitlab.psychometrics.models.item_differences import SMALL_EFFECT
-from traitlab.psychometrics.printing import POOR_SRMR, bare, in_words
+from traitlab.psychometrics.printing import POOR_SRMR, bare
 from traitlab.psychometrics.scores import MIN_ANSWERED
 from traitlab.psychometrics.validation import verdicts as rules
 from traitlab.psychometrics.validation.evidence import Evidence
@@ -18,6 +20,7 @@ from traitlab.psychometrics.validation.fitting import MOST_INCOMPLETE
 
 type Sections = dict[str, list[str]]
 _SMALL_NUMBERS = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+in_words = partial(printing.in_words, most=60)  # a paper lists more than a summary does
 
 
 def method(evidence: Evidence) -> Sections:
@@ -107,6 +110,9 @@ def _models(evidence: Evidence) -> str:
             " Item parameters and information come from the graded response model (Samejima, "
             "1969), estimated by marginal maximum likelihood from all answers given."
         )
+    unsound = evidence.verdicts["status"].isin([rules.FAILS, rules.UNJUDGED])
+    if unsound.any() and not unsound.all():
+        text += " A scale that failed by itself entered no further model."
     return text
 
 

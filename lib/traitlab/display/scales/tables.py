@@ -154,7 +154,7 @@ def _loadings(evidence: Evidence) -> list[Table]:
         "Standardised loadings on the factor of the item's scale, fitted alone, after reversing "
         "the items marked (R)."
     )
-    if evidence.model and evidence.model.converged:
+    if evidence.model and not evidence.model.problems:
         joint = evidence.model.loadings.sum(axis=1).reindex(items.index)
         columns["Loading, all scales"] = map(coefficient, joint)
         note += " The next loading is from the model of all scales."
@@ -218,7 +218,7 @@ def _correlations(evidence: Evidence) -> list[Table]:
         return []
     ratios = evidence.htmt.reindex(index=observed.index, columns=observed.columns)
     cells = observed.where(np.tri(len(observed), k=-1, dtype=bool), ratios)
-    cells = cells.map(lambda value: "" if pd.isna(value) else bare(value)).mask(
+    cells = cells.map(lambda value: " " if pd.isna(value) else bare(value)).mask(
         np.eye(len(cells), dtype=bool), "—"
     )
     stub = {"Scale": [f"{place}. {name}" for place, name in enumerate(observed, 1)]}

@@ -22,6 +22,7 @@ from traitlab.psychometrics.validation.fitting import fit_scales, model_options,
 
 _NO_INTERVAL = (np.nan, np.nan)
 _WORTH_EXPLORING = 0.04  # SRMR
+_AS_ONE = 0.8  # the correlation from which groups of items are not worth telling apart
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,9 @@ class ScaleEvidence:
 
     @property
     def reliability(self) -> float:
-        """Omega or, where one factor has no proper solution or cannot be fitted, alpha."""
-        return self.alpha if np.isnan(self.omega) else self.omega
+        """Omega or, where one factor cannot be fitted or misses whole groups of items, alpha."""
+        understated = self.clusters is not None and self.omega < self.alpha
+        return self.alpha if np.isnan(self.omega) or understated else self.omega
 
 
 def assess_scale(
@@ -133,7 +135,7 @@ def look_closer(
 
 def _clusters(keyed: pd.DataFrame, fit: CFA, seed: int) -> Clusters | None:
     count = parallel_analysis(keyed, "pearson", draws=30, seed=seed).n_factors
-    # Parallel analysis misses closely related factors, whose mark is misfit that no one pair explains.
+    # Parallel analysis misses closely related factors, which leave misfit all over the scale.
     if fit.modification_indices["mi"].max() < fit.fit["chisq"] / 4:
         count = max(count, 2)
     if count < 2:
@@ -151,4 +153,5 @@ def _clusters(keyed: pd.DataFrame, fit: CFA, seed: int) -> Clusters | None:
     means = np.array([[r.loc[a, b].mean(axis=None) for a in groups] for b in groups])
     if np.diag(means).min() <= 0:
         return None
-    return Clusters(groups, float(standardise(means)[np.triu_indices(len(groups), 1)].mean()))
+    correlation = float(standardise(means)[np.triu_indices(len(groups), 1)].mean())
+    return Clusters(groups, correlation) if correlation < _AS_ONE else None

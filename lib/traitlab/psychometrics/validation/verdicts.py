@@ -51,7 +51,7 @@ def verdict(name: Hashable, scale: ScaleEvidence, findings: list[Finding]) -> di
     remedies = "; ".join(dict.fromkeys(finding.remedy for finding in shown))
     remedies = remedies or "use it as it is, and confirm it in a new sample"
     step = f"{remedies[0].upper()}{remedies[1:]}."
-    symbol = "α" if np.isnan(scale.omega) else "ω"
+    symbol = "ω" if scale.reliability == scale.omega else "α"
     figure = "" if np.isnan(scale.reliability) else f" ({symbol} = {bare(scale.reliability)})"
     return {
         "status": status,
