@@ -108,3 +108,65 @@ def test_kappa_matches_psych_and_scikit_learn(more_reference, bfi):
 
 def test_kappa_is_undefined_when_nothing_varies():
     assert np.isnan(tl.kappa([True] * 5, [True] * 5).value)
+
+
+def test_omega_stays_below_one_and_misfit_is_said_first(bfi):
+    answers = bfi.filter(regex="N|C|O")
+    found = tl.omega(answers)
+    assert found.value < 1 and found.problems[0].startswith("One factor does not fit")
+    model = "F =~ " + " + ".join(answers)
+    assert found.srmr == pytest.approx(tl.cfa(model, answers).fit["srmr"])
+
+
+def test_chance_in_a_small_sample_is_not_called_misfit(simulate):
+    found = [tl.omega(simulate([0.6] * 6, n=40, seed=seed), [1] * 6) for seed in range(10)]
+    assert max(each.srmr for each in found) > 0.08
+    assert not any("does not fit" in problem for each in found for problem in each.problems)
+
+
+def test_every_result_says_who_was_left_out(simulate):
+    answers = simulate([0.7] * 4, n=100)
+    answers.iloc[:10, 1] = answers.iloc[10:13] = np.nan
+    said = (
+        "13 of 100 people were left out: 10 skipped at least one item (most often x2, by 10) and "
+        "3 answered none of the items."
+    )
+    table = tl.item_analysis(answers)
+    assert (
+        said == tl.alpha(answers).notes[0] == tl.omega(answers).notes[0] == table.attrs["notes"][0]
+    )
+    assert set(table.n_complete) == {87}
+    for result in tl.efa(answers, 1), tl.parallel_analysis(answers, draws=5), tl.irt(answers):
+        assert "3 of 100 people were left out" in repr(result)
+
+
+def test_skew_and_kurtosis_match_psych(bfi, scales_reference):
+    table = tl.item_analysis(bfi.filter(like="N"))
+    for name in ("skew", "kurtosis"):
+        np.testing.assert_allclose(table[name], scales_reference[name], atol=1e-5)
+
+
+def test_sliders_have_the_reliability_that_their_loadings_imply(simulate):
+    sliders = simulate([0.7, 0.7, -0.7, 0.7], n=5000, cuts=np.linspace(-4, 4, 100))
+    truth = 2.8**2 / (2.8**2 + 4 * 0.51)
+    found = tl.omega(sliders, bootstrap=5)
+    assert (tl.alpha(sliders).value, found.value) == pytest.approx((truth, truth), abs=0.015)
+    assert found.reversed == ["x3"] and found.interval == pytest.approx((truth, truth), abs=0.03)
+    np.testing.assert_allclose(tl.efa(sliders, 1).loadings.F1, [0.7, 0.7, -0.7, 0.7], atol=0.03)
+    assert tl.parallel_analysis(sliders, draws=5).n_factors == 1
+    assert tl.item_analysis(sliders).item_rest.min() > 0.55
+
+
+@pytest.mark.parametrize("coefficient", [tl.alpha, tl.omega, tl.item_analysis])
+def test_an_age_among_ratings_is_not_taken_for_a_slider(coefficient, keyed_bfi):
+    with pytest.raises(tl.InputError, match="'age' looks continuous"):
+        coefficient(keyed_bfi[["N1", "N2", "N3", "age"]])
+
+
+def test_a_total_among_the_items_and_sparse_categories_are_named(simulate):
+    answers = simulate([0.7] * 5, n=200, cuts=[0])
+    with_total = answers.assign(total=answers.sum(axis=1))
+    for result in tl.efa(with_total, 1, correlation="pearson"), tl.alpha(with_total):
+        assert result.problems[0].startswith("total follows from")
+    answers.loc[0, "x2"] = 3
+    assert "x2 has a single 3" in tl.efa(answers, 1).notes[0]
