@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from traitlab import InputError
+from traitlab.items.fielding import questionnaire_formats as formats
 from traitlab.items.fielding.item_lists import item_list
 from traitlab.items.fielding.questionnaire import read_key, write_questionnaire
-from traitlab.items.fielding import questionnaire_formats as formats
 
 AWKWARD = [
     "<script>alert(1)</script>",

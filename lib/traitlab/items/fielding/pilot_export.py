@@ -11,8 +11,8 @@ import pandas as pd
 from traitlab.core.errors import InputError
 from traitlab.data.responses.layout import read_layout
 from traitlab.data.responses.reading import Responses, read_responses
-from traitlab.data.words import understand
 from traitlab.data.tables.sheet import listed
+from traitlab.data.words import understand
 from traitlab.items.fielding.questionnaire import CHECK_ID, Questionnaire, key_files, read_key
 
 # A researcher may delete a few items before fielding; fewer matches mean the wrong key.

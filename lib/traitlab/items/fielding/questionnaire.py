@@ -13,9 +13,9 @@ from traitlab.core.archive import fingerprint
 from traitlab.core.errors import InputError, check_seed
 from traitlab.core.files import replacing
 from traitlab.data.item_table import parse_keys
-from traitlab.data.words import is_no_opinion, understand
 from traitlab.data.tables.reading import read_table, tidy, to_numbers
 from traitlab.data.tables.writing import csv_text
+from traitlab.data.words import is_no_opinion, understand
 from traitlab.items.fielding import questionnaire_formats as formats
 from traitlab.items.fielding.item_lists import AUTHORS, Items, item_list
 from traitlab.items.versions import check_format

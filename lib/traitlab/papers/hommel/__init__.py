@@ -1,6 +1,6 @@
-"""Hommel et al. (2022): writing items with GPT-2, and validating them."""
+"""Hommel et al. (2022): writing items with GPT-2. These are the names that its notebooks call."""
 
-import lazy_loader
-
-# __init__.pyi lists what notebooks 06 to 09 call.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from traitlab.data.pools import item_pool as item_pool
+from traitlab.papers.hommel import claims as claims
+from traitlab.papers.hommel.pilot import load_pilot as load_pilot
+from traitlab.papers.hommel.writing import constructs as constructs

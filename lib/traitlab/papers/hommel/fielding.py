@@ -1,12 +1,10 @@
 """How Hommel et al. rated and fielded their items, where others may choose otherwise."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from traitlab.data.pools import starter_pool
 from traitlab.data.public import read_bfi
-from traitlab.items.fielding.questionnaire import Questionnaire, assemble, write_questionnaire
+from traitlab.items.fielding.questionnaire import Questionnaire, assemble
 from traitlab.items.fielding.questionnaire_formats import SCALE, Setting
 from traitlab.items.traits import BIG_FIVE, trait_of
 
