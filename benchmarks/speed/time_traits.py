@@ -63,5 +63,8 @@ def rows(options):
     else:
         yield row(work, we, "deepirtools is not installed")
     for name, survey in ("`bfi`", tl.read_bfi()), inputs.big5(options), inputs.hexaco(options):
-        found = alone(tl.discover, survey.answers, before=inputs.start_keras)
+        found = alone(tl.discover, survey.answers)
         yield row(f"`discover` on {name}", found, note=f"{found.result.n_factors} factors")
+    curved = tl.simulate("single_peaked", seed=inputs.SEED).survey.answers
+    found = alone(tl.discover, curved, before=inputs.start_keras)
+    yield row("`discover` on 40 single-peaked items", found, note=found.result.method)

@@ -11,7 +11,17 @@ from scipy.special import ndtri
 from traitlab.core.errors import InputError, nearest
 from traitlab.data.survey import Survey
 
-KINDS = ("plain", "noise", "weak", "correlated", "skewed", "single_peaked", "products", "missing")
+KINDS = (
+    "plain",
+    "noise",
+    "weak",
+    "correlated",
+    "skewed",
+    "single_peaked",
+    "products",
+    "missing",
+    "realistic",
+)
 
 # Agreement as a function of the distance between a person's trait and the item's ideal point.
 PEAKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -78,6 +88,8 @@ def simulate(
         "single_peaked": people agree most at the item's own level of the trait.
         "products": three items in ten depend on a product of two traits.
         "missing": 10 to 40% of answers are absent, at random, by an earlier answer or by dropout.
+        "realistic": traits correlated up to .75 and, by chance, facets, pairs of like items,
+        wording factors, response styles, minor factors and skew.
     items_per_trait : int, or one for each trait
     form : str, optional
         A key of `PEAKS` or `PRODUCTS`, for those two kinds. Drawn at random if not given.
@@ -95,10 +107,15 @@ def simulate(
     rng = np.random.default_rng(seed)
     form = form or str(rng.choice(forms or [""]))
     owner = np.repeat(np.arange(n_traits), items_per_trait)  # each item's trait
-    correlations = _trait_correlations(kind, n_traits, rng)
+    realistic = kind == "realistic"
+    correlations = _uneven(n_traits, rng) if realistic else _trait_correlations(kind, n_traits, rng)
     traits = rng.standard_normal((n_people, n_traits)) @ np.linalg.cholesky(correlations).T
-    loadings = _loadings(kind, owner, correlations, rng)
-    signal = traits @ loadings.T
+    if realistic:
+        loadings, nuisance = _realistic_loadings(owner, correlations, rng)
+        signal = traits @ loadings.T + rng.standard_normal((n_people, len(nuisance))) @ nuisance
+    else:
+        loadings = _loadings(kind, owner, correlations, rng)
+        signal = traits @ loadings.T
     nonlinear = np.zeros(len(owner), dtype=bool)
     if forms:
         bend = _single_peaks if kind == "single_peaked" else _products
@@ -110,7 +127,13 @@ def simulate(
     shift = rng.uniform(0.6, 1.5, len(owner)) if kind == "skewed" else np.zeros(len(owner))
     if kind == "skewed" and rng.random() < 0.5:
         shift = shift * rng.choice([-1, 1], len(owner))
-    codes = answer(signal + unique * rng.standard_normal(signal.shape), n_categories, rng, shift)
+    propensity = signal + unique * rng.standard_normal(signal.shape)
+    if realistic:
+        # Some people favour the ends of the scale, and a reversed item is skewed the other way.
+        propensity *= rng.lognormal(0, rng.uniform(0, 0.3), (n_people, 1))
+        lean = rng.normal(rng.normal(0, 0.5), 0.3, n_traits)[owner]
+        shift = rng.normal(lean, 0.3) * np.sign(loadings[np.arange(len(owner)), owner])
+    codes = answer(propensity, n_categories, rng, shift)
     if kind == "missing":
         codes[_unanswered(codes, rng)] = np.nan
 
@@ -148,8 +171,11 @@ def random_design(kind: str, seed: int, *, small: bool = False) -> dict[str, Any
 
     A trait has 3 to 15 items, or at least 6 where they are weak or non-linear. There are at
     least ten people for each item, the usual rule of thumb; with `small`, there are fewer.
+    A "realistic" design is one as studies have them, with 150 to 5,000 people.
     """
     rng = np.random.default_rng([seed, KINDS.index(kind)])
+    if kind == "realistic":
+        return _realistic_design(rng)
     n_traits = int(rng.integers(2 if kind in ("products", "correlated") else 1, 11))
     fewest = 6 if kind in ("weak", "single_peaked", "products") else 3
     sizes = rng.integers(fewest, 16, n_traits)
@@ -163,6 +189,23 @@ def random_design(kind: str, seed: int, *, small: bool = False) -> dict[str, Any
         "n_traits": n_traits,
         "items_per_trait": sizes.tolist(),
         "n_categories": int(rng.integers(2, 8)),
+        "seed": int(rng.integers(2**31)),
+    }
+
+
+def _realistic_design(rng: np.random.Generator) -> dict[str, Any]:
+    odds = np.array([22, 18, 17, 14, 10, 6, 4, 3, 2, 1.5, 1, 0.7, 0.4, 0.2, 0.1, 0.1])
+    n_traits = int(rng.choice(len(odds), p=odds / odds.sum())) + 1
+    longest = {1: 40, 2: 22, 3: 18}.get(n_traits, 14 if n_traits < 8 else 10)
+    usual = np.exp(rng.uniform(np.log(4), np.log(longest)))
+    sizes = np.maximum(np.round(usual * rng.lognormal(0, rng.choice([0, 0.3]), n_traits)), 3)
+    people = np.log([max(150, 3 * sizes.sum()), 5000])
+    return {
+        "kind": "realistic",
+        "n_people": round(np.exp(rng.uniform(*people))),
+        "n_traits": n_traits,
+        "items_per_trait": sizes.astype(int).tolist(),
+        "n_categories": int(rng.choice([2, 3, 4, 5, 5, 5, 5, 6, 7, 7])),
         "seed": int(rng.integers(2**31)),
     }
 
@@ -189,6 +232,53 @@ def _loadings(
     common = ((loadings @ correlations) * loadings).sum(axis=1)
     keys = np.where(rng.random(n_items) < rng.choice([0, 0.4]), -1, 1)
     return loadings * (keys / np.sqrt(np.maximum(common / 0.8, 1)))[:, None]
+
+
+def _uneven(n_traits: int, rng: np.random.Generator) -> np.ndarray:
+    """Correlate the traits through a general factor and two others, by .75 at most."""
+    general = rng.choice([0.2, 0.45, 0.6, 0.78], p=[0.3, 0.3, 0.25, 0.15])
+    above = rng.normal([general, 0, 0], [0.1, 0.22, 0.22], (n_traits, 3))
+    above /= np.maximum(np.linalg.norm(above, axis=1, keepdims=True) / np.sqrt(0.75), 1)
+    if general < 0.7:
+        above *= rng.choice([-1, 1], (n_traits, 1), p=[0.25, 0.75])
+    return above @ above.T + np.diag(1 - (above**2).sum(axis=1))
+
+
+def _realistic_loadings(
+    owner: np.ndarray, correlations: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the loadings on the traits, and those on all that is no trait, (n_other, n_items)."""
+    n_items, n_traits = len(owner), len(correlations)
+    items, own = np.arange(n_items), np.eye(n_traits)[owner]
+    closest = np.abs(correlations - np.eye(n_traits)).max()
+    # Few would publish subscales that are both very close and weak.
+    strength = rng.normal(rng.uniform(max(0.45, 0.72 * closest), 0.78), 0.05, n_traits)[owner]
+    main = rng.normal(strength, rng.uniform(0.05, 0.13)).clip(0.15, 0.9)
+    crossing = rng.normal(0, rng.uniform(0.02, 0.12) * (1.2 - closest), own.shape)
+    crossing *= np.where(rng.random(own.shape) < 0.1 / n_traits, 3, 1)
+    reversed_share = rng.choice([0, 0.2, 0.35, 0.5, 0.5], n_traits) * (rng.random() < 0.65)
+    keys = np.where(rng.random(n_items) < reversed_share[owner], -1, 1)
+
+    others, facets = [], rng.uniform(0.15, 0.7) * (rng.random() < 0.75)
+    for trait in range(n_traits):
+        theirs = rng.permutation(items[owner == trait])
+        if len(theirs) >= 6:
+            for facet in np.array_split(theirs, rng.integers(2, min(len(theirs) // 2, 6) + 1)):
+                others.append(np.isin(items, facet) * main * facets * rng.uniform(0.3, 1.3) * keys)
+        for _ in range(rng.binomial(len(theirs) // 4, 0.25)):
+            pair = np.isin(items, rng.choice(theirs, 2, replace=False))
+            others.append(pair * rng.uniform(0.25, 0.55) * keys)
+    wording = (keys < 0) * main * rng.uniform(0.15, 0.7) * (rng.random() < 0.5)
+    others += [wording] if rng.random() < 0.5 else list(own.T * wording)
+    others.append(rng.uniform(0, 0.28) * rng.normal(1, 0.3, n_items))  # acquiescence
+    # Tucker, Koopman and Linn's minor factors: many, each smaller than the last.
+    minor = rng.normal(size=(20, n_items)) * rng.uniform(0.85, 0.97) ** np.arange(20)[:, None]
+    minor *= np.sqrt(rng.uniform(0.02, 0.15) / (minor**2).sum(axis=0).mean())
+    nuisance = np.vstack([*others, minor])
+    loadings = np.where(own, main[:, None], crossing) * keys[:, None]
+    common = ((loadings @ correlations) * loadings).sum(axis=1) + (nuisance**2).sum(axis=0)
+    shrink = np.sqrt(np.maximum(common / 0.88, 1))
+    return loadings / shrink[:, None], nuisance / shrink
 
 
 def _single_peaks(

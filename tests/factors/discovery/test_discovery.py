@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -8,7 +10,7 @@ from scipy.special import expit, logsumexp
 import traitlab as tl
 from traitlab.core import archive
 from traitlab.data.simulate import simulate
-from traitlab.display.discovery import plot_count, plot_response_curves
+from traitlab.display.discovery import plot_count, plot_levels, plot_response_curves
 from traitlab.factors.discovery.categories import find_categories
 from traitlab.factors.discovery.evidence import encoder_inputs
 from traitlab.factors.vae import ordinal
@@ -52,9 +54,10 @@ def test_non_linear_items_are_named_with_their_curves(peaked):
     assert 1 <= max(curve[0], curve[-1]) < curve.max() - 1 < 4
 
 
+@pytest.mark.slow
 def test_a_linear_truth_gets_the_linear_verdict_and_the_same_seed_the_same_numbers():
     truth = simulate("correlated", n_people=1500, n_traits=2)
-    found, again = (tl.discover(truth.survey.answers, effort=0.5) for _ in range(2))
+    found, again = (tl.discover(truth.survey.answers, vae=True, effort=0.5) for _ in range(2))
     assert "linear model is as good" in found.verdict
     assert found.nonlinear_items.empty
     true = truth.factor_correlations.iloc[0, 1]
@@ -75,7 +78,7 @@ def test_products_are_found_among_missing_answers():
 @pytest.mark.slow
 def test_one_trait_in_yes_no_items():
     truth = simulate("skewed", n_traits=1, n_categories=2)
-    found = tl.discover(truth.survey.answers)
+    found = tl.discover(truth.survey.answers, vae=True)
     assert found.n_factors == 1
     assert (found.loadings["F1"].abs() - truth.loadings["Trait 1"].abs()).abs().max() < 0.15
 
@@ -99,10 +102,10 @@ def test_the_bound_reaches_the_likelihood_that_quadrature_gives():
     np.testing.assert_allclose(ours, exact, atol=0.08)
 
 
-def test_few_people_get_the_efa_and_are_told(small):
+def test_linear_answers_get_the_efa_and_are_told(small):
     truth, found = small
     assert (found.method, found.settings, found.is_nonlinear) == ("ordinal EFA", {}, False)
-    assert "this is the ordinal EFA" in repr(found)
+    assert "no network was trained" in repr(found)
     np.testing.assert_allclose(found.loadings, tl.efa(truth.survey.answers, 2).loadings, atol=0.05)
 
 
@@ -114,6 +117,7 @@ def test_noise_has_no_factor(tmp_path):
     found.save(tmp_path / "noise.zip")
     assert repr(tl.load_discovery(tmp_path / "noise.zip")) == repr(found)
     assert "no factor" in plot_response_curves(found).get_suptitle()
+    assert plot_levels(found).axes[0].texts[0].get_text() == "There is no factor."
 
 
 def test_scores_follow_names_and_depend_on_nobody_else(peaked):
@@ -157,8 +161,8 @@ def test_damaged_foreign_and_newer_files_are_refused(small, tmp_path):
         tl.load_discovery(path)
     small[1].save(path)
     whole = path.read_bytes()
-    archive.save(archive.load(path) | {"version": 2}, path)
-    with pytest.raises(tl.InputError, match="version 2"):
+    archive.save(archive.load(path) | {"version": 3}, path)
+    with pytest.raises(tl.InputError, match="version 3"):
         tl.load_discovery(path)
     for spoil in (lambda: path.write_bytes(whole[:-99]), lambda: archive.save([1], path)):
         spoil()
@@ -191,3 +195,57 @@ def test_figures_show_each_dimension_and_the_named_items(peaked):
     assert len(plot_count(found).axes[0].patches) == len(found.dimensions)
     titles = [ax.get_title() for ax in plot_response_curves(found, truth.survey.items["text"]).axes]
     assert titles == found.nonlinear_items.index[:6].tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_factors": 0}, "from 1 to 6"),
+        ({"n_factors": 7}, "from 1 to 6"),
+        ({"n_factors": 2.5}, "whole number"),
+        ({"vae": True}, "needs 500 people"),
+        ({"vae": "yes"}, "True or False"),
+    ],
+)
+def test_unusable_choices_are_refused(small, options, message):
+    with pytest.raises(tl.InputError, match=message):
+        tl.discover(small[0].survey.answers, **options)
+
+
+def test_real_answers_need_no_network_and_nothing_of_the_papers_procedure():
+    code = (
+        "import sys, traitlab as tl; found = tl.discover(tl.read_bfi().answers, effort=0.1);"
+        "heavy = 'keras sklearn traitlab.factors.muting traitlab.factors.vae.gaussian'.split();"
+        "print(found.n_factors, [name for name in heavy if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "5 []"
+
+
+def test_relabelling_turns_every_table_and_the_scores_alike(peaked, small):
+    for truth, found in (peaked, small):
+        turned = found.relabelled({"F2": "Calm", "F1": "Bold"}, {"F1": 1, "F2": -1})
+        before, after = (each.scores(truth.survey.answers[:20]) for each in (found, turned))
+        np.testing.assert_allclose(
+            after[["Calm", "Bold"]], before[["F2", "F1"]] * [-1, 1], atol=1e-6
+        )
+        assert turned.loadings["Calm"].equals(-found.loadings["F2"])
+        assert turned.muting["Calm"].equals(found.muting["F2"])
+        assert turned.factor_correlations["Calm"]["Bold"] == -found.factor_correlations["F2"]["F1"]
+        flips = np.where(found.curves["factor"] == "F2", -1, 1)
+        assert turned.curves["level"].equals(found.curves["level"] * flips)
+        assert {*turned.curves["factor"]} == {"Calm", "Bold"}
+        assert any(t.get_text().startswith("Calm") for t in plot_levels(turned).axes[0].texts)
+    with pytest.raises(tl.InputError, match="name of its own"):
+        found.relabelled({"F1": "Same", "F2": "Same"})
+
+
+def test_a_file_of_the_first_version_opens_and_scores_alike(small, tmp_path):
+    truth, found = small
+    found.save(path := tmp_path / "found.zip")
+    stored = archive.load(path)
+    first = [*stored["fields"]][: [*stored["fields"]].index("model") + 1]
+    archive.save(stored | {"version": 1, "fields": {k: stored["fields"][k] for k in first}}, path)
+    loaded = tl.load_discovery(path)
+    assert loaded.scores(truth.survey.answers).equals(found.scores(truth.survey.answers))
+    assert (repr(loaded), loaded.n_left_out, loaded.levels.empty) == (repr(found), None, True)
+    assert plot_levels(loaded).axes[0].texts[0].get_text() == "No levels were saved."

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from traitlab.core.errors import InputError
+from traitlab.psychometrics.correlations.crosstabs import cut_points
 
 MISSING = -1
 
@@ -48,8 +49,8 @@ class Categories:
         """
         known = self.codes[np.isfinite(self.codes)]
         ranks = np.empty(answers.shape, "int8")
-        for number, (item, column) in enumerate(answers.items()):
-            values, codes = column.to_numpy(), self.codes[number]
+        for number, (item, values) in enumerate(zip(answers, answers.to_numpy().T, strict=True)):
+            codes = self.codes[number]
             odd = (values < known.min()) | (values > known.max()) | (values > np.floor(values))
             if odd.any():
                 raise InputError(
@@ -69,10 +70,12 @@ class Categories:
 
 def find_categories(answers: pd.DataFrame) -> Categories:
     """Place each item's categories by how often they were chosen."""
-    tallies = [np.unique(column.dropna(), return_counts=True) for _, column in answers.items()]
+    tallies = [
+        np.unique(item[~np.isnan(item)], return_counts=True) for item in answers.to_numpy().T
+    ]
     most = max(len(codes) for codes, _ in tallies)
-    codes, below = np.full((len(tallies), most), np.inf), np.ones((len(tallies), most + 1))
+    codes, edges = np.full((len(tallies), most), np.inf), np.full((len(tallies), most + 1), np.inf)
     for item, (used, counts) in enumerate(tallies):
         codes[item, : len(used)] = used
-        below[item, : len(used)] = (counts.cumsum() - counts) / counts.sum()
-    return Categories(codes, ndtri(below))
+        edges[item, : len(used)] = [-np.inf, *cut_points(counts)]
+    return Categories(codes, edges)

@@ -11,9 +11,11 @@ import numpy as np
 
 from traitlab.data.answers import pairwise_pearson
 from traitlab.factors.discovery.categories import MISSING, Categories
+from traitlab.psychometrics.scores import regression_scores
 
 _LEAST_UNIQUENESS, _LARGEST_LOADING = 0.1, 0.97
 _ROUNDS, _TERMS = 8, 24
+_MAX_DIMENSIONS, _TRACY_WIDOM_99 = 40, 2.02
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Solution:
     observed: np.ndarray
     eigenvalues: np.ndarray
     misfit: float
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The variance of each principal dimension, on the scale of the propensities."""
+        return np.linalg.svd(self.loadings, compute_uv=False) ** 2
 
 
 @dataclass(frozen=True)
@@ -56,12 +63,14 @@ class Evidence:
     answered: np.ndarray
     n_people: int
 
-    def factor(self, n_factors: int, start: Solution | None = None) -> Solution:
-        """Approach the maximum-likelihood solution in a few steps."""
+    def factor(
+        self, n_factors: int, start: np.ndarray | None = None, rounds: int = _ROUNDS
+    ) -> Solution:
+        """Approach the maximum-likelihood solution in a few steps, from the loadings `start`."""
         attenuation = (self.hermite[0] * self.answered)[:, None]
-        loadings = start.loadings if start else np.zeros((len(attenuation), 0))
-        for _ in range(_ROUNDS if n_factors else 1):
-            observed, residuals = loadings * attenuation, self._residuals(loadings)
+        loadings = np.zeros((len(attenuation), 0)) if start is None else start
+        for _ in range(rounds if n_factors else 1):
+            observed, residuals = loadings * attenuation, self.residuals(loadings)
             working = observed @ observed.T + residuals
             np.fill_diagonal(working, 1)
             root = np.sqrt(uniqueness(observed))[:, None]
@@ -72,14 +81,54 @@ class Evidence:
             loadings /= np.maximum(lengths / _LARGEST_LOADING, 1)
         return Solution(loadings, loadings * attenuation, values, (residuals**2).sum())
 
-    def _residuals(self, loadings: np.ndarray) -> np.ndarray:
+    def beyond_chance(self) -> Solution:
+        """Add factors until the next eigenvalue is no larger than noise gives 1 time in 100.
+
+        Unlike parallel analysis, this measures noise by what the factors so far leave unexplained,
+        so a strong general factor does not hide the weak ones behind it.
+        """
+        n_items, count, solution = len(self.answered), 0, self.factor(0)
+        while count < self.most_dimensions:
+            left = solution.eigenvalues[count:]
+            edge = noise_edge(n_items - count, self.n_people - count)
+            if left[0] <= edge:
+                break
+            # The small ones wait, since they may be difficulty factors that go with their parents.
+            count += int((left > max(edge, (1 + left[0]) / 2)).sum())
+            count = min(count, self.most_dimensions)
+            solution = self.factor(count, solution.loadings)
+        return solution
+
+    @property
+    def most_dimensions(self) -> int:
+        """The number of linear dimensions at which the search ends."""
+        return min(len(self.answered) // 2, self.n_people // 5, _MAX_DIMENSIONS)
+
+    def shares(self, solution: Solution) -> np.ndarray:
+        """Give each dimension's share of the squared correlation that the larger ones leave."""
+        n_items, n_real = solution.loadings.shape
+        # Chance is taken out of the misfit, or small samples would seem to have a longer tail.
+        freedom = (n_items - n_real) ** 2 - n_items - n_real
+        by_chance = uniqueness(solution.observed).mean() ** 2 * freedom / self.n_people
+        squares = np.linalg.svd(solution.observed, compute_uv=False) ** 4
+        return squares / (squares[::-1].cumsum()[::-1] + max(solution.misfit - by_chance, 0))
+
+    def straightened(self, solution: Solution) -> tuple[np.ndarray, float]:
+        """Give the correlations without the effects of skew and gaps, and their worth in people."""
+        observed, share = solution.loadings * self.hermite[0][:, None], np.mean(self.answered**2)
+        matrix = observed @ observed.T + self.residuals(solution.loadings) / share
+        np.fill_diagonal(matrix, 1)
+        return matrix.clip(-1, 1), float(self.n_people * share**2)
+
+    def residuals(self, loadings: np.ndarray) -> np.ndarray:
         """Subtract the Pearson correlations that the loadings imply, by Mehler's series."""
         polychorics = loadings @ loadings.T
-        implied, slope, power = np.zeros_like(polychorics), np.zeros_like(polychorics), 1.0
-        for order, coefficients in enumerate(self.hermite, start=1):
-            term = np.outer(coefficients, coefficients) * power
-            implied, slope = implied + term * polychorics, slope + order * term
-            power = power * polychorics
+        implied, slope = np.zeros((2, *polychorics.shape))
+        for coefficients in self.hermite[::-1] if loadings.size else self.hermite[:1]:  # Horner
+            implied += coefficients[:, None] * coefficients
+            slope *= polychorics
+            slope += implied
+            implied *= polychorics
         # Where Pearson's correlation moves faster than it does at zero, a full step overshoots.
         damping = np.maximum(slope / np.outer(self.hermite[0], self.hermite[0]), 1)
         weights = self.trust * np.outer(self.answered, self.answered) / damping
@@ -97,6 +146,12 @@ def gather_evidence(ranks: np.ndarray, categories: Categories) -> Evidence:
     return Evidence(correlations, trust, _hermite(categories), np.sqrt(shares), len(ranks))
 
 
+def noise_edge(n_columns: int, n_rows: int) -> float:
+    """Give the 99th percentile of the largest eigenvalue of a covariance matrix of white noise."""
+    a, b = np.sqrt(n_rows - 1), np.sqrt(n_columns)
+    return ((a + b) ** 2 + _TRACY_WIDOM_99 * (a + b) * (1 / a + 1 / b) ** (1 / 3)) / n_rows
+
+
 def uniqueness(loadings: np.ndarray) -> np.ndarray:
     """Give the share of each item's variance that uncorrelated factors leave."""
     return np.clip(1 - (loadings**2).sum(axis=1), _LEAST_UNIQUENESS, 1)
@@ -105,14 +160,10 @@ def uniqueness(loadings: np.ndarray) -> np.ndarray:
 def encoder_inputs(ranks: np.ndarray, categories: Categories, loadings: np.ndarray) -> np.ndarray:
     """Give normal scores, with the linear model's guess in each gap, and last the share of gaps."""
     scores, skipped = categories.normal_scores(ranks), ranks == MISSING
-    observed = loadings * categories.fidelity[:, None]
-    weights, n_factors = observed / uniqueness(observed)[:, None], loadings.shape[1]
-    information = (weights[:, :, None] * observed[:, None]).reshape(len(observed), -1)
-    gappy = np.flatnonzero(skipped.any(axis=1))
-    for rows in np.array_split(gappy, len(gappy) // 5000 + 1):
-        precision = np.eye(n_factors) + (~skipped[rows] @ information).reshape(-1, *[n_factors] * 2)
-        traits = np.linalg.solve(precision, (scores[rows] @ weights)[..., None])[..., 0]
-        scores[rows] += skipped[rows] * (traits @ observed.T)
+    observed, gappy = loadings * categories.fidelity[:, None], skipped.any(axis=1)
+    known = np.where(skipped[gappy], np.nan, scores[gappy])
+    guesses = regression_scores(known, observed, uniqueness(observed)) @ observed.T
+    scores[gappy] += skipped[gappy] * guesses
     return np.hstack([scores, skipped.mean(axis=1, keepdims=True, dtype="float32")])
 
 

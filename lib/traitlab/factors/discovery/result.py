@@ -1,7 +1,9 @@
 """What `discover` returns, and its file format."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,13 +11,13 @@ import pandas as pd
 from traitlab.core import archive
 from traitlab.core.errors import InputError
 from traitlab.data.answers import as_numbers
-from traitlab.factors.discovery.categories import Categories
+from traitlab.factors.discovery.categories import MISSING, Categories
 from traitlab.factors.discovery.trait_model import TraitModel
 from traitlab.psychometrics.printing import decimals, listed
 
 NOTABLE_GAIN = 0.003  # in log-likelihood an answer: the answer given is 0.3% more probable
 
-_FORMAT, _VERSION = "traitlab discovery", 1
+_FORMAT, _VERSION = "traitlab discovery", 2  # version 1 lacks the fields that have defaults
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,31 @@ class Discovery:
     Attributes
     ----------
     method : {"ordinal VAE", "ordinal EFA", "none"}
+    n_people, n_left_out : int
+        The people who were analysed, and those who were not; `notes` says why.
     loadings, loading_spread : DataFrame of shape (n_items, n_factors)
         Standardised oblimin loadings, and their SD over runs on bootstrap samples of the people.
     factor_correlations : DataFrame of shape (n_factors, n_factors)
+        NaN for two factors whose items were never given to the same people.
     muting : DataFrame of shape (n_items, n_factors)
         The drop in each item's correlation with its reconstruction when a factor is set to 0.
     count_shares : Series by number of factors
-        How often each count came out in subsamples of the people.
+        The probability of each count. For curved answers, its share of several recounts.
+    levels : DataFrame by number of factors
+        Its `probability`, the `gap` from its last eigenvalue to the next as a ratio, the `markers`
+        of its weakest factor, the correlation of its `closest` two, and whether it is `supported`.
+    level_loadings : dict of DataFrame
+        The loadings at each supported level. Factor "7.2" is the second of seven.
+    splits : DataFrame
+        The `correlation` of each `factor` of a supported `level` with each `parent` above it.
+    artefacts : DataFrame
+        The `kind` ("acquiescence", "wording" or "item pair"), `items` and `size` of what makes
+        items correlate without being a trait. A size is a loading, or a residual correlation.
+    n_straight_liners : int
+        The people who gave one answer throughout, whether or not they were left out.
+    adequacy : Series
+        `kmo`, Bartlett's `chisq`, `df` and `pvalue`, and the count by Velicer's `map`.
+    item_kmo : Series by item
     dimensions : DataFrame with a row for each linear dimension that beats chance
         Its `variance`, its `share` of the squared correlation that the larger ones leave, and
         its `role`: so many are "trait", so many a "curve" of the traits, and the rest "minor".
@@ -65,6 +85,14 @@ class Discovery:
     curves: pd.DataFrame
     notes: tuple[str, ...]
     model: TraitModel
+    n_left_out: int | None = None
+    n_straight_liners: int | None = None
+    levels: pd.DataFrame = field(default_factory=pd.DataFrame)
+    level_loadings: dict[int, pd.DataFrame] = field(default_factory=dict)
+    splits: pd.DataFrame = field(default_factory=pd.DataFrame)
+    artefacts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    adequacy: pd.Series = field(default_factory=pd.Series)
+    item_kmo: pd.Series = field(default_factory=pd.Series)
 
     @property
     def n_factors(self) -> int:
@@ -72,7 +100,7 @@ class Discovery:
 
     @property
     def certainty(self) -> float:
-        """The share of subsamples in which the count came out the same."""
+        """The probability that the count is right."""
         return float(self.count_shares.get(self.n_factors, 0))
 
     @property
@@ -129,7 +157,49 @@ class Discovery:
             answers = answers[list(items)]
         ranks = self.model.categories.ranks(as_numbers(answers))
         values = self.model.scores(ranks) if self.n_factors else np.empty((len(ranks), 0))
+        for factor in np.flatnonzero(self.factor_correlations.isna().any()):
+            theirs = self.loadings.abs().to_numpy().argmax(axis=1) == factor
+            values[(ranks[:, theirs] == MISSING).all(axis=1), factor] = np.nan
         return pd.DataFrame(values, answers.index, self.loadings.columns)
+
+    def relabelled(
+        self, names: Mapping[str, str], signs: Mapping[str, float] | None = None
+    ) -> Self:
+        """Rename the factors, order them as `names` does, and reverse those with a sign of -1.
+
+        Both mappings are keyed by the present names.
+        """
+        old, new = list(names), list(names.values())
+        if sorted(old) != sorted(self.loadings) or len({*new}) < len(new):
+            raise InputError(f"Give each of {listed(self.loadings)} a name of its own.")
+        if not old:
+            return self
+        sign = pd.Series({name: -1 if (signs or {}).get(name, 1) < 0 else 1 for name in old})
+
+        def moved(table: pd.DataFrame, by: pd.Series | int = 1) -> pd.DataFrame:
+            return (table[old] * by).set_axis(new, axis=1)
+
+        def turned(table: pd.DataFrame, **values: str) -> pd.DataFrame:
+            """Rename the factors in the named columns, and reverse the column that each governs."""
+            for column, governed in values.items() if len(table) else ():
+                flips = table[column].map(sign).fillna(1).astype(int)
+                table = table.assign(**{governed: table[governed] * flips} if governed else {})
+                table = table.assign(**{column: table[column].map(lambda x: names.get(x, x))})
+            return table
+
+        loadings, places = moved(self.loadings, sign), self.loadings.columns.get_indexer(old)
+        return replace(
+            self,
+            loadings=loadings,
+            loading_spread=moved(self.loading_spread),
+            factor_correlations=moved(moved(self.factor_correlations, sign).T, sign),
+            muting=moved(self.muting),
+            nonlinear_items=turned(self.nonlinear_items, factor=""),
+            curves=turned(self.curves, factor="level", other="other_level"),
+            model=replace(self.model, turn=self.model.turn[:, places] * sign.to_numpy()),
+            level_loadings=self.level_loadings | {self.n_factors: loadings},
+            splits=turned(self.splits, factor="correlation", parent="correlation"),
+        )
 
     def save(self, path: str | Path) -> None:
         """Write a file for `load_discovery`: JSON and arrays, without anybody's answers."""
@@ -138,17 +208,18 @@ class Discovery:
     def __repr__(self) -> str:
         head = (
             f"Factors in {len(self.loadings)} items and {self.n_people:,} people: {self.n_factors} "
-            f"(the same in {self.certainty:.0%} of subsamples)."
+            f"(certainty {self.certainty:.0%})."
         )
         if not self.n_factors:
             return "\n".join([head, *self.notes])
-        text = "\n".join([f"{head} Method: {self.method}.", *self.notes, self.verdict])
+        verdict = [self.verdict] * bool(self.gain.notna().all())
+        text = "\n".join([f"{head} Method: {self.method}.", *self.notes, *verdict])
         tables = [
             decimals(self.loadings),
             "Factor correlations:",
             decimals(self.factor_correlations),
         ]
-        return "\n\n".join([text, *tables])
+        return "\n\n".join([text, *tables[: 3 if self.n_factors > 1 else 1]])
 
 
 def load_discovery(path: str | Path) -> Discovery:
@@ -157,7 +228,7 @@ def load_discovery(path: str | Path) -> Discovery:
         stored = archive.load(Path(path))
         if stored["format"] != _FORMAT:
             raise ValueError(stored["format"])
-        if stored["version"] == _VERSION:
+        if stored["version"] in (1, _VERSION):
             model = stored["fields"]["model"]
             model = TraitModel(**model | {"categories": Categories(**model["categories"])})
             return Discovery(**stored["fields"] | {"model": model})
@@ -168,6 +239,6 @@ def load_discovery(path: str | Path) -> Discovery:
             f"{path} is damaged, or is not a saved discovery. Give a file that `.save` wrote."
         ) from error
     raise InputError(
-        f"{path} has format version {stored['version']!r}, and this traitlab reads version "
-        f"{_VERSION}. Upgrade traitlab, or run `discover` again."
+        f"{path} has format version {stored['version']!r}, and this traitlab reads versions 1 "
+        f"to {_VERSION}. Upgrade traitlab, or run `discover` again."
     )

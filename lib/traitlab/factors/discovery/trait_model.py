@@ -1,18 +1,22 @@
-"""One fitted network, read as rotated traits: from answers to scores, and back."""
+"""One fitted network, read as rotated traits: from answers to scores, and to items' curves."""
 
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.special import expit, ndtri
-from scipy.stats import qmc
+import pandas as pd
+from scipy.special import expit
 
 from traitlab.factors.discovery.categories import MISSING, Categories
+from traitlab.factors.discovery.curves import BENT_VARIANCE
 from traitlab.factors.discovery.evidence import encoder_inputs
 from traitlab.factors.vae.ordinal import LOGIT, cuts, decode, encode
 from traitlab.factors.vae.stacked_runs import Arrays
 from traitlab.psychometrics.exploratory.rotation import rotate
 
+BENT_SHARE = 0.1  # a non-linear item's bends are also this much of its common variance
+
+_LEVELS = np.linspace(-2.5, 2.5, 21)
 _ROWS_AT_ONCE = 20_000
 
 
@@ -80,7 +84,111 @@ def rotated(model: TraitModel, starts: int, seed: int) -> TraitModel:
 
 @cache
 def _normal_points(n_latent: int) -> np.ndarray:
-    """Return quasi-random normal points whose covariance is exactly the identity."""
-    points = ndtri(qmc.Sobol(n_latent, seed=0).random(2048))
-    points -= points.mean(axis=0)
+    """Return normal points whose mean is exactly 0, and whose covariance is the identity."""
+    half = np.random.default_rng(0).standard_normal((1024, n_latent))
+    points = np.stack([half, -half], axis=1).reshape(-1, n_latent)
     return points @ np.linalg.inv(np.linalg.cholesky(points.T @ points / len(points))).T
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """How each item depends on the traits, on a scale on which its propensity has variance 1.
+
+    Attributes
+    ----------
+    loadings : ndarray of shape (n_items, n_traits)
+    bent, common : ndarray of shape (n_items,)
+        The variance due to bends and products, and that due to the traits altogether.
+    """
+
+    loadings: np.ndarray
+    bent: np.ndarray
+    common: np.ndarray
+
+    @property
+    def nonlinear(self) -> np.ndarray:
+        return self.bent >= np.maximum(BENT_VARIANCE, BENT_SHARE * self.common)
+
+
+def item_shapes(model: TraitModel) -> Shapes:
+    """Find standardised loadings that also make sense for curves.
+
+    A linear item's loading is its slope. A single-peaked item may have no slope on average, so
+    a non-linear item's loading is how far it moves when that trait alone is drawn anew. For a
+    straight line the two agree.
+    """
+    traits = model.population()
+    logits = model.logits(traits)
+    slopes, straight = _straightened(traits, logits)
+    total = logits.var(axis=0) + LOGIT**2
+    shapes = Shapes(
+        slopes.T / np.sqrt(total[:, None]),
+        (logits - straight).var(axis=0) / total,
+        logits.var(axis=0) / total,
+    )
+    if not shapes.nonlinear.any():
+        return shapes
+    others = np.random.default_rng(0).permutation(traits)
+    redrawn = (np.where(one, others, traits) for one in np.eye(len(slopes), dtype=bool))
+    moves = np.array([(model.logits(new) - logits).var(axis=0) / 2 for new in redrawn])
+    reach = np.copysign(np.sqrt(moves / total), slopes).T
+    return replace(shapes, loadings=np.where(shapes.nonlinear[:, None], reach, shapes.loadings))
+
+
+def response_curves(model: TraitModel, loadings: pd.DataFrame) -> pd.DataFrame:
+    """Trace each item's expected answer along its main trait, with the other traits at 0.
+
+    Where a second trait loads at least half as much, it is also set to -1 and to 1.
+    """
+    traits = model.population()
+    logits = model.logits(traits)
+    slopes, centre = _straightened(traits, logits)[0], logits.mean(axis=0)
+    size = loadings.abs().to_numpy()
+    order = np.argsort(-size, axis=1)
+    main, other = order[:, 0], order[:, min(1, size.shape[1] - 1)]
+    items = np.arange(len(size))
+    other = np.where(size[items, other] >= size[items, main] / 2, other, main)
+    unit, parts = np.eye(size.shape[1]), []
+    for first, second in sorted({*zip(main.tolist(), other.tolist(), strict=True)}):
+        theirs = (main == first) & (other == second)
+        for other_level in (0,) if first == second else (-1, 0, 1):
+            path = _LEVELS[:, None] * unit[first] + other_level * unit[second]
+            shown = {"nonlinear": model.logits(path), "linear": centre + path @ slopes}
+            columns = {
+                "item": loadings.index[theirs].repeat(len(_LEVELS)),
+                "factor": loadings.columns[first],
+                "level": np.tile(_LEVELS, theirs.sum()),
+                "other": "" if first == second else loadings.columns[second],
+                "other_level": other_level,
+            }
+            for name, values in shown.items():
+                columns[name] = model.expected_answers(values)[:, theirs].T.ravel()
+            parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def nonlinear_items(shapes: Shapes, curves: pd.DataFrame, items: pd.Index) -> pd.DataFrame:
+    """List the non-linear items with their main factor and their shape, the most bent first."""
+
+    def name_shape(item: pd.DataFrame) -> str:
+        lines = item.pivot(index="level", columns="other_level", values="nonlinear").loc[-2:2]
+        span = np.ptp(lines)
+        if np.ptp(lines.iloc[-1] - lines.iloc[0]) > span / 2:
+            return "product"
+        line = lines[0].to_numpy()
+        turns = max(line.max() - line[[0, -1]].max(), line[[0, -1]].min() - line.min())
+        return "single-peaked" if turns > span / 10 else "bent"
+
+    table = pd.DataFrame({"common": shapes.common, "nonlinear": shapes.bent}, items)
+    table = table[shapes.nonlinear].sort_values("nonlinear", ascending=False)
+    theirs = [curves[curves["item"].isin([item])] for item in table.index]
+    table.insert(0, "shape", [name_shape(item) for item in theirs])
+    table.insert(0, "factor", [item["factor"].iloc[0] for item in theirs])
+    return table
+
+
+def _straightened(traits: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Regress logits on traits; return the slopes, (n_traits, n_items), and the fitted values."""
+    centred = traits - traits.mean(axis=0)
+    slopes = np.linalg.lstsq(centred, logits)[0]
+    return slopes, centred @ slopes + logits.mean(axis=0)

@@ -22,6 +22,7 @@ from traitlab.factors.vae.stacked_runs import (
     evaluate,
     train,
 )
+from traitlab.psychometrics.scores import score_weights
 
 LOGIT = 1.7  # a logistic curve this steep is within .01 of the normal one
 MIDDLE_LAYERS = ("none", "curves", "curves and products")
@@ -72,8 +73,7 @@ def start_weights(
     """
     (n_items, n_factors), width = loadings.shape, max(axes.shape[1] for axes in latents)
     observed = loadings * attenuation[:, None]
-    weighted = observed / uniqueness(observed)[:, None]
-    doubt = np.linalg.inv(np.eye(n_factors) + observed.T @ weighted)
+    summary, doubt = score_weights(observed, uniqueness(observed))
 
     def one_run(directions: np.ndarray) -> Arrays:
         left, _, right = np.linalg.svd(directions, full_matrices=False)
@@ -83,7 +83,7 @@ def start_weights(
         cuts = edges[:, 1:-1].clip(max=_FAR).T * steepness
         root = np.linalg.cholesky(axes.T @ doubt @ axes + 1e-3 * np.eye(width)).T
         return {
-            "summary": weighted @ doubt,
+            "summary": summary,
             "direct_kernel": np.pad(axes, [(0, 0), (0, width)]),
             "direct_bias": np.r_[np.zeros(width), np.log(np.diag(root))][None],
             "coupling": root / np.diag(root)[:, None],
