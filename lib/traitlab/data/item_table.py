@@ -24,7 +24,7 @@ _NO = {"no", "n", "false", "nein", "falsch"}
 _BLANK = {"", "na", "n/a", "nan"}
 
 
-def read_item_table(path: str | Path) -> pd.DataFrame:
+def read_item_table(path: str | Path, encoding: str | None = None) -> pd.DataFrame:
     """Read a table with a row for each item.
 
     Parameters
@@ -32,6 +32,8 @@ def read_item_table(path: str | Path) -> pd.DataFrame:
     path : str or Path
         A table with the column `item`, which names the columns of the answers, and any of `text`,
         `scale` (or `domain` or `construct`), `facet`, `author`, and `key` or `reversed`.
+    encoding : str, optional
+        As for `read_responses`.
 
     Returns
     -------
@@ -40,7 +42,7 @@ def read_item_table(path: str | Path) -> pd.DataFrame:
         `author`, which are missing where unknown.
     """
     path = Path(path)
-    table = read_table(path, ["item"], list(_ALIASES)[1:], _ALIASES)
+    table = read_table(path, ["item"], list(_ALIASES)[1:], _ALIASES, encoding)
     if "text" not in table and "variable" in table.columns.str.casefold():
         # A codebook: `variable` names the column, and `item` is the wording.
         table = table.rename(columns=str.casefold)
@@ -51,9 +53,26 @@ def read_item_table(path: str | Path) -> pd.DataFrame:
     items["text"] = items["text"].fillna(table["item"]).map(tidy)
     for name in ["domain", "facet", "author"]:  # R writes NA where there is none
         items[name] = _one_spelling(items[name].mask(items[name] == "NA"))
-    keyed = [name for name in ["key", "reversed"] if name in table]
-    items["key"] = parse_keys(table[keyed[0]], path) if keyed else np.nan
+    items["key"] = read_keys(table, path)
     return items.set_axis(pd.Index(table["item"], name="item"))
+
+
+def read_keys(table: pd.DataFrame, path: Path) -> pd.Series:
+    """Take each item's key from the column `key` or `reversed`, whichever gives it."""
+    stated, implied = (pd.Series(np.nan, table.index) for _ in range(2))
+    for name in (name for name in ("key", "reversed") if name in table):
+        filled = ~table[name].str.casefold().isin(_BLANK)
+        keys = parse_keys(table[name], path) if filled.any() else implied
+        if (clash := filled & (keys == -stated)).any():
+            raise InputError(
+                f"{path.name}, row {clash.idxmax()}: `key` and `reversed` contradict each other. "
+                "Correct one, or remove one of the columns."
+            )
+        stated, implied = stated.fillna(keys[filled]), implied.fillna(keys)
+    # A `reversed` column that is blank throughout says that no item is.
+    return stated.fillna(implied).fillna(
+        1 if "reversed" in table and "key" not in table else np.nan
+    )
 
 
 def parse_keys(texts: pd.Series, path: str | Path) -> pd.Series:

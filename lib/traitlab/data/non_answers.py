@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 # A larger sample would cost time, and only make harmless departures from order significant.
-_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 1500, 60_000, 500
+MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 1500, 60_000, 500
 _WEAKEST_CORRELATION = 0.15
 # A code must stand this far on the wrong side of its neighbour, in the item's standard deviations
 _LEAST_FALL = 0.5
@@ -31,7 +31,7 @@ class Misfit:
 
 def find_misfit(values: np.ndarray) -> Misfit | None:
     """Test each code of `values`, people by items, against the other items."""
-    n_rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // values.shape[1]))
+    n_rows = min(MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // values.shape[1]))
     values = values[:: 1 + (len(values) - 1) // n_rows].astype(np.float32)
     # Straight-liners look average too, whatever they choose.
     varied = values[longest_runs(values) < max(5, values.shape[1] / 4)]

@@ -10,7 +10,7 @@ import pandas as pd
 from traitlab.core.errors import InputError
 from traitlab.core.files import bundled, sha256
 from traitlab.data.downloads import Download, fetch
-from traitlab.data.item_table import parse_keys
+from traitlab.data.item_table import read_keys
 from traitlab.data.tables.reading import read_table
 
 MIN_STEMS, MAX_ROWS, MAX_CHARACTERS = 20, 50_000, 300
@@ -19,6 +19,7 @@ _COLUMN_NAMES = {
     "text": ["item text", "wording", "stem", "item"],
     "label": ["labels", "construct", "scale", "domain", "trait"],
     "key": ["keying", "direction"],
+    "reversed": ["reverse"],
 }
 
 
@@ -102,13 +103,13 @@ def read_ipip(table: Download) -> ItemPool:
     return ItemPool("IPIP", _one_spelling(items), "paper", "", table.files)
 
 
-def read_pool(path: str | Path) -> ItemPool:
+def read_pool(path: str | Path, encoding: str | None = None) -> ItemPool:
     """Read a table of one's own items, with the columns `text`, `label` and optionally `key`.
 
     An item with several labels takes several rows, or lists them with semicolons between.
     """
     path = Path(path).expanduser()
-    rows = read_table(path, ["text", "label"], ["key"], _COLUMN_NAMES)
+    rows = read_table(path, ["text", "label"], ["key", "reversed"], _COLUMN_NAMES, encoding)
     if len(rows) > MAX_ROWS:
         raise InputError(f"{path.name} has more than {MAX_ROWS:,} rows. Use a sample of them.")
     text = rows["text"].str.split().str.join(" ")
@@ -120,7 +121,7 @@ def read_pool(path: str | Path) -> ItemPool:
     for fault, found in faults.items():
         if found.any():
             raise InputError(f"Row {found.idxmax()} of {path.name} {fault}.")
-    keys = parse_keys(rows["key"], path).fillna(0).astype(int) if "key" in rows else 0
+    keys = read_keys(rows, path).fillna(0).astype(int)
     items = pd.DataFrame({"text": text, "label": rows["label"].str.split(";"), "key": keys})
     items = items.explode("label", ignore_index=True)
     items["label"] = items["label"].map(lambda label: " ".join(label.split()))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 _NINES = (9, 99, 999, 9999)
-_MISSING_CODE = re.compile(r"-[1-9]|-?(66+|77+|88+|9+[6-9])")
+_MISSING_CODE = re.compile(r"-[1-9]|-?(55+|66+|77+|88+|9+[6-9])")
 
 
 def stray_codes(tallies: Sequence[Mapping[float, int]]) -> list[list[float]]:
@@ -16,6 +16,11 @@ def stray_codes(tallies: Sequence[Mapping[float, int]]) -> list[list[float]]:
     """
     used = {code for tally in tallies for code in tally}
     return [_outside_scale(tally, used) if len(tally) > 1 else [] for tally in tallies]
+
+
+def looks_missing(code: float) -> bool:
+    """Tell the codes that people pick for no answer from a platform's numbering of its options."""
+    return code <= 0 or code in (6, 7, 8, 9) or bool(_MISSING_CODE.fullmatch(f"{code:g}"))
 
 
 def stray_measurements(values: Sequence[float]) -> list[float]:

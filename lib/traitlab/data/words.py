@@ -83,10 +83,11 @@ _LADDERS = {
     ),
     "extent": _ranks(
         """not at all, none at all, none, very slightly or not at all, gar nicht, überhaupt nicht
-        < very slightly, very little, hardly, kaum < a little, a little bit, slightly, mild, wenig,
-          ein wenig, ein bisschen < somewhat, etwas
-        < moderately, moderate, a moderate amount, mittelmässig, mässig, einigermassen
-        < quite a bit, quite a lot, considerably, ziemlich, erheblich < much, a lot, severe, stark
+        < very slightly, very little, hardly, not very, not too, not so, kaum
+        < a little, a little bit, slightly, mild, wenig, ein wenig, ein bisschen < somewhat, etwas
+        < moderately, moderate, a moderate amount, fairly, mittelmässig, mässig, einigermassen
+        < quite, quite a bit, quite a lot, considerably, ziemlich, erheblich
+        < much, a lot, severe, stark
         < very, very much, very much so, a great deal, very severe, sehr, sehr stark
         < extremely, completely, äusserst, ausserordentlich, völlig"""
     ),
@@ -100,7 +101,10 @@ _LADDERS = {
         """does not describe me < describes me slightly well < describes me moderately well
         < describes me very well < describes me extremely well"""
     ),
-    "yes or no": _ranks("no, n, false, nein, falsch < yes, y, true, ja, wahr, richtig"),
+    "yes or no": _ranks(
+        """no, n, false, nein, falsch, non, nee, nej, nei, não, nie, ne, нет, hayır
+        < yes, y, true, ja, wahr, richtig, oui, sí, sì, si, sim, tak, ano, да, evet"""
+    ),
 }
 
 
@@ -116,6 +120,8 @@ def understand(text: str) -> Answer | None:
 
 def number_and_words(text: str) -> tuple[float | None, str]:
     """Split an answer such as "4 - Agree", either part of which may be absent."""
+    if text.isascii() and text.isdigit():
+        return float(text), ""
     text = html.unescape(_FORMATTING.sub(" ", text))
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("−", "-")
     text = " ".join(text.split())
@@ -182,13 +188,32 @@ def _bipolar_rank(tokens: list[str], signs: dict[str, int]) -> float | None:
     return _DEGREES[degree] * (-1 if negated else poles[0])
 
 
-def best_ladder(words: Iterable[str]) -> tuple[str, dict[str, float]]:
-    """Find the kind of scale that has the most of `words`, and their ranks on it."""
+def best_ladder(words: Iterable[str], context: Iterable[str] = ()) -> tuple[str, dict[str, float]]:
+    """Find the kind of scale that has the most of `words`, and their ranks on it.
+
+    Of equally good ones, it is the one that has the most of the words in `context`.
+    """
+    found, beside = _on_ladders(frozenset(words)), _on_ladders(frozenset(context))
+    return max(found.items(), key=lambda pair: (len(pair[1]), len(beside[pair[0]])))
+
+
+@lru_cache(maxsize=256)
+def _on_ladders(words: frozenset[str]) -> dict[str, dict[str, float]]:
     found: dict[str, dict[str, float]] = {name: {} for name in [*_POLES, *_LADDERS]}
     for word in words:
         for name, rank in ladders_of(word).items():
             found[name][word] = rank
-    return max(found.items(), key=lambda pair: len(pair[1]))
+    # Any adjective makes a scale of extent: "not at all tidy", "slightly", "tidy", "very tidy".
+    extent, splits = _LADDERS["extent"], [word.rpartition(" ") for word in sorted(words)]
+    nouns = [
+        noun for degree, _, noun in splits if degree in extent and f"{degree} {noun}" not in extent
+    ]
+    if nouns:
+        noun = max(nouns, key=nouns.count)
+        degrees = {f"{degree} {noun}": rank for degree, rank in extent.items()}
+        degrees[noun] = extent["much"]
+        found["extent"] |= {word: degrees[word] for word in words if word in degrees}
+    return found
 
 
 def is_ambiguous(ladder: str, ranks: set[float]) -> bool:

@@ -98,7 +98,7 @@ def test_the_answers_are_found_beside_a_larger_codebook(tmp_path):
         (CSV[:-12], "row 251: . cells under a header of 7"),
         (f"{CSV}1,2,3,4,5,6,7,8\n", "row 252: 8 cells"),
         (f'{CSV}1,2,3,4,5,6,"open\n1,2,3,4,5,6,US\n', "row 252: a quotation mark"),
-        (CSV + CSV, "'E1' has 'E1' .first in row 252"),
+        (CSV + CSV, "several rows per person: id"),
         ("id,comment\n1,fine\n2,too long\n", "no column looks like an item"),
     ],
     ids=lambda value: value[-20:],
@@ -208,6 +208,8 @@ def test_an_uncertain_order_asks_for_the_scale(read, scale):
 
 def test_a_scale_with_words_at_its_ends_only(read):
     scale = ["Not at all", 2, 3, 4, "Very much"]
+    assert_answers(read(spelled(codes(), scale)), codes())
+    scale = ["Cold", 2, 3, 4, "Hot"]
     with pytest.raises(InputError, match="scale="):
         read(spelled(codes(), scale))
     assert_answers(read(spelled(codes(), scale), scale=scale), codes())
@@ -321,11 +323,15 @@ def test_a_true_or_false_inventory_outweighs_one_other_question(read):
     assert_answers(read(truth.assign(floor=np.arange(40) % 4 + 1)), truth)
 
 
-def test_sliders_are_read_only_on_a_given_scale(read):
+def test_sliders_are_items_with_their_values(read):
     truth = codes(101, 202) - 1
-    with pytest.raises(InputError, match="'E1' has 101 different answers"):
-        read(truth, items=NAMES)
-    assert_answers(read(truth, items=NAMES, scale=range(101)), truth)
+    for options in ({}, {"items": NAMES}, {"scale": range(101)}):
+        assert_answers(read(truth.assign(age=np.arange(202) % 70 + 18), **options), truth)
+    assert_answers(read(truth.head(12)), truth.head(12))
+    assert read(truth).columns["scale"].eq("continuous, 0 to 100").all()
+    truth.iloc[3, 1] = -99
+    with pytest.raises(InputError, match=r"'E2' has -99.*missing=\[-99\]"):
+        read(truth)
 
 
 def test_a_scale_of_words_overrules_the_numbers_before_them(read):

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from traitlab.core.errors import InputError
-from traitlab.data.tables import delimited, sheet
-from traitlab.data.tables.reading import read_table, to_numbers
+from traitlab.data.tables import sheet
+from traitlab.data.tables.reading import read_sheets, read_table, to_numbers
 
 CLEAN = 'item,text,country\nq1,"Ich rede gern, viel und überall",NA\nq2,None,\n'
 EXPECTED = {
@@ -23,7 +23,6 @@ SAVED = {
     "clean": CLEAN.encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": SEMICOLONS.replace(";", "\t").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
     "old mac line ends": CLEAN.replace("\n", "\r").encode(),
     "sep line": f"sep=;\n{SEMICOLONS}".encode(),
@@ -55,14 +54,36 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, how):
         ("Søren på Ærø", "cp1252"),
         ("I don’t talk", "cp1252"),
         ("Vuë Rödö-Deçnômü", "utf-8"),
-        ("Příliš žluťoučký kůň", "cp1250"),
-        ("Я полностью согласен с этим утверждением", "cp1251"),
-        ("私は人見知りです", "cp932"),
+        ("Plutôt d’accord", "cp1252"),
+        ("−3", "utf-8"),
     ],
 )
 def test_a_few_letters_among_digits_are_decoded(tmp_path, text, encoding):
     path = saved(tmp_path, f"id;q1;text\n1;2;{text}\n2;4;b\n".encode(encoding))
     assert read_table(path)["text"].iloc[0] == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("często", "cp1250"), ("согласен", "cp1251"), ("für", "utf-16-le")]
+)
+def test_any_other_encoding_can_be_named(tmp_path, text, encoding):
+    path = saved(tmp_path, f"id;text\n1;{text}\n".encode(encoding))
+    assert read_table(path, encoding=encoding)["text"].iloc[0] == text
+    for wrong in ("utf-8", "klingon"):
+        with pytest.raises(InputError, match=f"not text in the encoding '{wrong}'"):
+            read_table(path, encoding=wrong)
+
+
+def test_a_long_cell_is_read_and_changes_nothing_in_the_process(tmp_path):
+    limit = csv.field_size_limit()
+    assert len(read_table(saved(tmp_path, f"id,text\n1,{'a' * 10**6}\n"))["text"].iloc[0]) == 10**6
+    assert csv.field_size_limit() == limit
+
+
+def test_a_title_above_a_file_of_many_blocks(tmp_path):
+    rows = "".join(f"{number},{'x' * 100}\n" for number in range(25_000))
+    cells = read_sheets(saved(tmp_path, f"Title\nid,text\n{rows}last\n"))[0].cells
+    assert cells[1][[1, 2, 3, 25_002, 25_003]].tolist() == ["Title", "id", "0", "24999", "last"]
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
@@ -141,12 +162,9 @@ CELLS = st.text('ab1,;"\nü ', max_size=5).map(str.strip)
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8), st.sampled_from(",;\t"))
-def test_both_parsers_read_what_the_csv_module_wrote(tmp_path_factory, rows, separator):
+def test_it_reads_what_the_csv_module_wrote(tmp_path_factory, rows, separator):
     rows = [[str(number), *row] for number, row in enumerate(rows)]
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([["id", "x", "y"], *rows])
     path = saved(tmp_path_factory.mktemp("parsers"), text.getvalue())
     assert read_table(path, ["id"]).to_numpy().tolist() == rows
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_HEAD_ROWS", 1)  # Arrow reads all but the header
-        assert read_table(path, ["id"]).to_numpy().tolist() == rows

@@ -1,225 +1,182 @@
-"""From the answers of items on one response scale to ordered codes."""
+"""From the places in a block of items to its ordered codes, or to the reason why it has none."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NoReturn
+
+import numpy as np
 
 from traitlab.core.errors import InputError
 from traitlab.data.answers import MAX_CATEGORIES
-from traitlab.data.responses.columns import Column, by_family, pooled
-from traitlab.data.responses.numeric_scales import numeric_scales
+from traitlab.data.non_answers import MOST_ROWS, find_misfit
+from traitlab.data.responses.blocks import Block, differ, is_continuous, pooled
+from traitlab.data.responses.columns import Column
+from traitlab.data.responses.scales import DECLARED, NUMBERS, WORDS, far_codes, renumbered
 from traitlab.data.tables.sheet import as_text, listed
-from traitlab.data.words import (
-    Answer,
-    best_ladder,
-    is_ambiguous,
-    is_no_opinion,
-    ladders_of,
-    number_and_words,
-    unchosen_below,
-)
+from traitlab.data.words import Answer, is_no_opinion, is_quotable, number_and_words, unchosen_below
 
-# A category that this many answers all avoid was not offered.
-_MANY_ANSWERS = 100
+# An end of the scale is doubted only beside at least this many of the next answer.
+_ENOUGH_ANSWERS = 20
 
 
 @dataclass(frozen=True)
 class Coding:
-    """Items that share a response scale, the code for each answer, and a word on why."""
+    """A block's codes, by column and answer; its `scale` in words; and what to check."""
 
-    items: list[Column]
-    codes: dict[Answer, float]
-    remark: str = ""
-
-    def note(self) -> str:
-        """Say what became of the answers."""
-        names = listed([item.name for item in self.items], 4)
-        given = {answer: item for item in self.items for answer in item.answers}
-        pairs = sorted(
-            (self.codes[answer], item.as_typed(answer)) for answer, item in given.items()
-        )
-        if all(number_and_words(text) == (code, "") for code, text in pairs):
-            done = f"codes {pairs[0][0]:g} to {pairs[-1][0]:g}, kept as they are"
-        else:
-            done = "recoded " + ", ".join(f"{text!r} as {code:g}" for code, text in pairs)
-        return f"{names}: {done}. {self.remark}".strip()
+    codes: dict[Column, dict[Answer, float]]
+    scale: str
+    remark: str
 
 
-def code_items(items: list[Column], scale: list[Answer], chosen: bool) -> list[Coding]:
-    """Group the items by response scale and code each group.
-
-    `scale` is the user's, and holds for all items if the user has `chosen` them. Otherwise a
-    family of items that has none of its answers is coded by itself.
-    """
-    items = [item for item in items if item.answers]
+def code_blocks(blocks: list[Block]) -> list[Coding]:
+    """Code each block by itself, unless it has too few answers to show its whole scale."""
+    steps = [_steps(block) for block in blocks]
+    _refuse_strays(blocks, steps)
+    pools: list[tuple[tuple, Counter[float]]] = []
     codings = []
-    if scale:
-        codes = _declared_codes(items, scale)
-        fitting = {i.family or i.name for i in items if codes[i].keys() & i.answers.keys()}
-        bound = [i for i in items if chosen or not fitting or (i.family or i.name) in fitting]
-        _refuse({item: set(item.answers) - set(codes[item]) for item in bound}, scale)
-        alike: dict[tuple, list[Column]] = {}
-        for item in bound:
-            alike.setdefault(tuple(codes.pop(item).items()), []).append(item)
-        codings = [Coding(group, dict(pairs)) for pairs, group in alike.items()]
-        items = list(codes)
-
-    numeric = [item for item in items if item.is_numeric]
-    if sliders := [item for item in numeric if len(item.numbers) > MAX_CATEGORIES + 3]:
-        raise InputError(
-            f"item {sliders[0].name!r} has {len(sliders[0].numbers):,} different answers, and a "
-            f"rating scale has at most {MAX_CATEGORIES}. Leave it out of items=[...], or list its "
-            "answers in scale=[...] to read it as it is."
-        )
-    scales, strays = numeric_scales(numeric)
-    worded = [item for item in items if not item.is_numeric]
-    strays |= {item: {*item.numbers, *filter(is_no_opinion, item.words)} for item in worded}
-    _refuse(strays, [])
-    codings += [_numeric_coding(group, codes) for group, codes in scales]
-    return codings + _worded_codings(worded)
+    for block, own in zip(blocks, steps, strict=True):
+        _refuse_misfit(block)
+        tally, kind = pooled(each.tally for each in block), block[0].kind
+        if block[0].offered or is_continuous(block):
+            codings.append((block, Counter(own)))
+            continue
+        alike = (t for k, t in pools if k == kind and _may_share(kind, t, tally))
+        if (pool := next(alike, None)) is None:
+            pools.append((kind, pool := Counter()))
+        pool.update(tally)
+        codings.append((block, pool))
+    return [_coding(block, sorted(places)) for block, places in codings]
 
 
-def _renumbered(ordered: list[float]) -> list[float]:
-    """Keep codes such as 0 to 4 or -3 to 3; number any others from 1."""
-    consecutive = all(later - earlier == 1 for earlier, later in pairwise(ordered))
-    if consecutive and (ordered[0] <= 1 or ordered[-1] <= 10):
-        return ordered
-    ordinary = 0 <= ordered[0] == min(ordered) and ordered[-1] <= 10
-    return [(ordered[0] if ordinary else 1.0) + step for step in range(len(ordered))]
+def _may_share(kind: tuple, first: Counter[float], second: Counter[float]) -> bool:
+    overlap = first.keys() & second.keys() and (min(first) < 0) == (min(second) < 0)
+    return bool(overlap or kind[0] == WORDS) and not differ(first, second)
 
 
-def _declared_codes(items: list[Column], scale: list[Answer]) -> dict[Column, dict[Answer, float]]:
-    """Code items by the user's scale, whether the file holds its words or its numbers."""
-    numbers = [answer for answer in scale if isinstance(answer, float)]
-    given = pooled(items)
-    if len(numbers) == len(scale):
-        ordered = _renumbered(numbers)
-        codes = dict(zip(scale, ordered, strict=True))
-        ranks = best_ladder(answer for answer in given if isinstance(answer, str))[1]
-        steps = sorted({*ranks.values(), *(-rank for rank in ranks.values())})
-        steps = sorted({*steps, 0}) if len(scale) % 2 else steps
-        if min(ranks.values(), default=0) < 0 and len(steps) == len(scale):  # room for just these
-            codes |= {word: ordered[steps.index(rank)] for word, rank in ranks.items()}
-        return dict.fromkeys(items, codes)
-    codes = {answer: float(position) for position, answer in enumerate(scale, 1)}
-    positions: dict[Answer, float] = {}
-    if not given.keys() & codes.keys():  # an export of the words' positions
-        positions = {position: position for position in codes.values()}
-    declared = {}
-    for item in items:
-        labels = {number: word for number, word in item.labels.items() if item.is_numeric}
-        typed = map(number_and_words, map(item.as_typed, item.numbers))
-        labels |= {number: word for number, word in typed if number is not None and word}
-        by_label: dict[Answer, float] = {
-            number: codes[word] for number, word in labels.items() if word in codes
-        }
-        declared[item] = codes | (by_label or positions)
-    return declared
+def _steps(block: Block) -> list[float]:
+    """List the places that are on a block's scale."""
+    tally = pooled(each.tally for each in block)
+    if block[0].offered or block[0].kind[0] == WORDS:
+        return sorted({place for each in block for place in each.offered} or tally)
+    codes = sorted(tally.keys() - far_codes(tally))
+    if is_continuous(block):
+        return codes
+    codes = [code for code in codes if code.is_integer()]
+
+    # The distance from the scale cannot give away a 0 or -1 for skipped items, or one 7 beside
+    # 1 to 5. Their rarity can: a real end is seldom chosen much less often than its neighbour.
+    def is_rare(end: float, neighbour: float, share: float) -> bool:
+        return tally[neighbour] >= _ENOUGH_ANSWERS and tally[end] + 1 < share * tally[neighbour]
+
+    if codes and codes[0] < 0 and codes[-1] + codes[0] >= (1 if tally.total() > 200 else 2):
+        codes = [code for code in codes if code >= 0]  # a scale around zero would be symmetric
+    while len(codes) > 3:
+        *_, third, second, top = codes
+        where_given = sum(each.tally[second] for each in block if top in each.tally)
+        share = 0.1 if top - second > second - third else 0.03
+        if not is_rare(top, second, share) or tally[top] > max(1, 0.15 * where_given):
+            break
+        codes.pop()
+    # Scales from 0 to 3, 4, 6 or 10 are common; those from 0 to 5, 7 or 9 are not.
+    if len(codes) > 3 and codes[:2] == [0, 1]:
+        share = {3: 0.03, 5: 0.5, 7: 0.5, 9: 0.5, 10: 0.0}.get(int(codes[-1]), 0.08)
+        return codes[1:] if is_rare(0, 1, share) else codes
+    return codes
 
 
-def _numeric_coding(items: list[Column], ordered: list[float]) -> Coding:
-    codes = dict[Answer, float](zip(ordered, _renumbered(ordered), strict=True))
-    users = Counter(code for item in items for code in item.numbers)
-    remarks = []
-    if any(later - earlier > 1 for earlier, later in pairwise(ordered)):
-        remarks.append("Inner codes that no item uses were closed up; scale= would keep them.")
-    if ordered[0] == 0 and users[0] and not items[0].labels:
+def _coding(block: Block, steps: list[float]) -> Coding:
+    (kind, *particulars), column, remarks = block[0].kind, block[0].column, []
+    if is_continuous(block):
+        scale = f"continuous, {steps[0]:g} to {steps[-1]:g}"
+        return Coding({each.column: each.places for each in block}, scale, "")
+    if kind == WORDS:
+        steps = sorted({*steps, *unchosen_below(particulars[0], set(steps))})
+        is_bipolar = len(steps) > 2 and steps[0] < 0 < steps[-1]
+        has_gaps = is_bipolar and bool({0, *(-step for step in steps[1:-1])} - set(steps))
+    else:
+        has_gaps = kind == NUMBERS and any(b - a > 1 for a, b in pairwise(steps))
+    numbers = [n + 1.0 for n in range(len(steps))] if kind == WORDS else renumbered(steps)
+    by_place = dict(zip(steps, numbers, strict=True))
+    codes = {p.column: {a: by_place[p.places[a]] for a in p.column.answers} for p in block}
+    given = {answer: (code, each) for each in codes for answer, code in codes[each].items()}
+    pairs = sorted((code, each.as_typed(answer)) for answer, (code, each) in given.items())
+    scale = f"{pairs[0][0]:g} to {pairs[-1][0]:g}"
+    if any(number_and_words(text) != (code, "") for code, text in pairs):
+        scale += ", from " + ", ".join(f"{text!r} as {code:g}" for code, text in pairs)
+    if has_gaps:
+        remarks.append("Inner answers that no item uses were closed up; scale= would keep them.")
+    if kind == NUMBERS and given.get(0.0) and steps[0] == 0 and not block[0].offered:
         remarks.append("0 counts as an answer; if it means that none was given, pass missing=[0].")
-    if len(items) > 4 and users[ordered[-1]] == 1 and users[ordered[-2]] == len(items):
-        lone = next(item.name for item in items if ordered[-1] in item.numbers)
-        remarks.append(f"Only {lone} has the code {ordered[-1]:g}: check that it is an answer.")
-    if any(item.as_typed(code)[0] in "AaLl" for item in items[:1] for code in item.numbers):
+    if kind == NUMBERS and pairs[0][1][0] in "AaLl" and pairs[0][1][-1].isdigit():
         remarks.append("Answer codes such as A1 were taken to rise with their numbers.")
-    if all(ends := [items[0].labels.get(code) for code in (ordered[0], ordered[-1])]):
+    if kind != WORDS and all(ends := [column.labels.get(steps[end]) for end in (0, -1)]):
         remarks.append(f"The scale runs from {ends[0]!r} to {ends[1]!r}.")
-    return Coding(items, codes, " ".join(remarks))
+    return Coding(codes, scale, " ".join(remarks))
 
 
-def _worded_codings(items: list[Column]) -> list[Coding]:
-    """Pool the items whose words are of one kind, unless a family has a scale of its own."""
-    codings, pools = [], dict[tuple, list[Column]]()
-    for item in [item for item in items if item.labels]:  # an ordered categorical
-        pools.setdefault(("ordered", *item.labels.values()), []).append(item)
-    for (_, *order), group in pools.items():
-        codings.append(Coding(group, {word: float(code) for code, word in enumerate(order, 1)}))
-
-    pools, strongest = {}, dict[str, float]()
-    for word in pooled(items):
-        for ladder, rank in ladders_of(word).items():
-            strongest[ladder] = max(rank, strongest.get(ladder, 0))
-    for name, family in by_family(item for item in items if not item.labels).items():
-        words = pooled(family)
-        whole = name and len(best_ladder(words)[1]) == len(words)
-        for block in [family] if whole else [[item] for item in family]:
-            ladder, ranks = best_ladder(pooled(block))
-            steps = sorted(set(ranks.values()))
-            symmetric = len(steps) > 3 and steps == [-step for step in reversed(steps)]
-            settled = len(block) > 2 and pooled(block).total() >= _MANY_ANSWERS
-            # Without its ends, a family is only lacking the rarest answers of a longer scale.
-            own = symmetric and settled and steps[-1] >= strongest.get(ladder, 0)
-            pools.setdefault((ladder, *(steps if own else ())), []).extend(block)
-    for key in [key for key in pools if len(key) == 1]:
-        used = set(best_ladder(pooled(pools[key]))[1].values())
-        if homes := [k for k in pools if k[0] == key[0] and k != key and used <= set(k[1:])]:
-            pools[min(homes, key=len)] += pools.pop(key)
-    return codings + [_ladder_coding(group) for group in pools.values()]
+def refuse_unordered(columns: list[Column]) -> NoReturn:
+    """Ask for the order of some columns' answers, quoting only those that recur as options."""
+    found = {answer: column for column in columns for answer in column.answers}
+    total = pooled(column.answers for column in columns)
+    # One person may have typed the same name into several columns.
+    counts = {a: total[a] * any(column.answers[a] > 1 for column in columns) for a in found}
+    texts = [c.as_typed(a) for a, c in found.items() if is_quotable(c.as_typed(a), counts[a])]
+    rarer = f" and {len(found) - len(texts)} rarer ones" * (len(texts) < len(found))
+    quoted = f" They are {listed([*map(repr, texts)], MAX_CATEGORIES)}{rarer}." * bool(texts)
+    raise InputError(
+        f"the order of the answers to {columns[0].name!r} is not certain.{quoted} List them from "
+        "lowest to highest in scale=[...], or choose other columns with items=[...]."
+    )
 
 
-def _ladder_coding(items: list[Column]) -> Coding:
-    words = pooled(items)
-    ladder, ranks = best_ladder(words)
-    used = set(ranks.values())
-    tied = any(len({ranks.get(word) for word in item.words}) < len(item.words) for item in items)
-    if len(ranks) < len(words) or tied or is_ambiguous(ladder, used):
-        odd = next((word for word in words if word not in ranks), next(iter(words)))
-        item = next(item for item in items if odd in item.words)
-        found = {word: each.as_typed(word) for each in items for word in each.words}
-        raise InputError(
-            f"the order of the answers to {item.name!r} is not certain (row {item.first_row(odd)} "
-            f"has {found[odd]!r}). The answers are {listed([*map(repr, found.values())], 12)}. "
-            "List them from lowest to highest in scale=[...], name any that mean no answer in "
-            "missing=[...], or choose other columns with items=[...]."
-        )
-    steps = sorted(used | unchosen_below(ladder, used))
-    remarks = []
-    two_way = len(steps) == 2 and sum(steps) == 0
-    if (
-        not two_way
-        and steps[0] < 0 < steps[-1]
-        and {0, *(-step for step in steps[1:-1])} - set(steps)
-    ):
-        remarks.append(
-            "A neutral midpoint or inner answer that no item uses was closed up; scale= would "
-            "keep its place."
-        )
-    codes: dict[Answer, float] = {word: steps.index(rank) + 1.0 for word, rank in ranks.items()}
-    return Coding(items, codes, " ".join(remarks))
-
-
-def _refuse(strays: dict[Column, set[Answer]], scale: list[Answer]) -> None:
+def _refuse_strays(blocks: list[Block], steps: list[list[float]]) -> None:
     """Name the answers that lie outside their items' scale, and how to declare them."""
-    strays = {item: answers for item, answers in strays.items() if answers}
+    strays = {
+        each.column: odd
+        for block, own in zip(blocks, map(set, steps), strict=True)
+        for each in block
+        if (odd := [a for a in each.column.answers if each.places.get(a) not in own])
+    }
     if not strays:
         return
 
-    def spelled(pairs: Iterable[tuple[Answer, Column]]) -> str:
-        ordered = sorted(pairs, key=lambda pair: (isinstance(pair[0], str), pair[0]))
-        return listed(
-            [repr(item.as_typed(a)) if isinstance(a, str) else as_text(a) for a, item in ordered],
-            12,
-        )
+    def spelled(answer: Answer, column: Column) -> str:
+        text = as_text(answer) if isinstance(answer, float) else column.as_typed(answer)
+        quoted = text if isinstance(answer, float) else repr(text)
+        return quoted if len(text) < 3 or is_quotable(text, column.answers[answer]) else "text"
 
     places = [
-        f"item {item.name!r} has {spelled((answer, item) for answer in answers)} "
-        f"(first in row {min(map(item.first_row, answers))})"
-        for item, answers in list(strays.items())[:6]
+        f"item {column.name!r} has {listed(sorted({spelled(a, column) for a in answers}))} "
+        f"(first in row {min(map(column.first_row, answers))})"
+        for column, answers in list(strays.items())[:6]
     ]
     more = f"; {len(strays) - len(places)} more items have such answers" * (len(strays) > 6)
-    every = spelled({answer: item for item in strays for answer in strays[item]}.items())
-    outside = f"scale=[{listed(scale, 12)}]" if scale else "the response scale"
+    # Any other word may be a real answer, misspelt.
+    codes = {
+        (isinstance(a, str), a): spelled(a, column)
+        for column, answers in strays.items()
+        for a in answers
+        if isinstance(a, float) or is_no_opinion(a) or len(a) < 3
+    }
+    every = listed([codes[key] for key in sorted(codes) if codes[key] != "text"], 12)
+    declare = f" If they mean no answer, pass missing=[{every}]." * bool(every)
     raise InputError(
-        f"some answers lie outside {outside}: {'; '.join(places)}{more}. If they mean no answer, "
-        f"pass missing=[{every}]. If they are answers, list the whole scale from lowest to "
-        "highest in scale=[...]. If a column is no item, name the items in items=[...]."
+        f"some answers lie outside the response scale: {'; '.join(places)}{more}.{declare} If "
+        "they are answers, correct the cells or list the whole scale from lowest to highest in "
+        "scale=[...]. If a column is no item, name the items in items=[...]."
     )
+
+
+def _refuse_misfit(block: Block) -> None:
+    if len(block) < 2 or block[0].kind[0] in (WORDS, DECLARED) or is_continuous(block):
+        return
+    every = 1 + len(block[0].column.cells) // MOST_ROWS
+    if misfit := find_misfit(np.array([p.column.recoded(p.places, every) for p in block]).T):
+        names = listed([block[position].column.name for position in misfit.items], 3)
+        raise InputError(
+            f"the code {listed(misfit.codes)} of {names} is not in its place on the scale: "
+            f"{misfit.evidence}. If it means no answer, pass missing=[{listed(misfit.codes)}]. If "
+            "it is an answer, such as a midpoint that was added later, list the codes in their "
+            "true order in scale=[...]."
+        )

@@ -1,18 +1,22 @@
 """One column of an export: its own wording, the grid that it belongs to, and its answers."""
 
+import fnmatch
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from traitlab.data.responses.grids import families_and_wording
-from traitlab.data.responses.layout import Layout
-from traitlab.data.strays import stray_codes
-from traitlab.data.words import Answer, as_code, understand
+from traitlab.core.errors import InputError, nearest
+from traitlab.data.responses.grids import bracketed
+from traitlab.data.strays import stray_codes, stray_measurements
+from traitlab.data.tables.reading import as_floats, fold, tidy
+from traitlab.data.words import BLANKS, Answer, as_code, understand
 
 
 @dataclass(eq=False)
@@ -66,19 +70,23 @@ class Column:
         return tally
 
     @cached_property
-    def numbers(self) -> Counter[float]:
-        """The answers that are numbers."""
-        return Counter({a: n for a, n in self.answers.items() if isinstance(a, float)})
+    def written(self) -> pa.Array:
+        """The cells' categories, however many, with null for the blank and the unused."""
+        texts = pa.array(self.cells.array.categories.array)
+        return pc.if_else(pc.and_(self.frequencies > 0, pc.not_equal(texts, "")), texts, None)
 
     @cached_property
-    def words(self) -> Counter[str]:
-        """The answers that are not."""
-        return Counter({a: n for a, n in self.answers.items() if isinstance(a, str)})
+    def floats(self) -> np.ndarray:
+        """The cells' categories as numbers, or NaN."""
+        return as_floats(self.written)
 
-    @property
-    def is_numeric(self) -> bool:
-        """Whether most of the answers are numbers."""
-        return self.numbers.total() > self.words.total()
+    @cached_property
+    def holds_lists(self) -> bool:
+        """Whether its commas part several ticked options, as in "2,5", and are not decimal."""
+        lists = [text.split(",") for text in self.texts if re.fullmatch(r"\d\d?(, ?\d\d?)+", text)]
+        ticks = [[int(part) for part in parts] for parts in lists]
+        rising = [each == sorted(set(each)) and each[0] > 0 for each in ticks]
+        return bool(ticks) and (all(rising) or max(map(len, ticks)) > 2)
 
     def is_missing(self, answer: Answer | None) -> bool:
         """Whether an answer, or the label that the file gives it, is declared missing."""
@@ -90,59 +98,84 @@ class Column:
         cells = zip(self.texts, self.meanings, self.frequencies, strict=True)
         return next(text for text, meaning, count in cells if count and meaning == answer)
 
+    def recoded(self, codes: dict[Answer, float], every: int = 1) -> np.ndarray:
+        """Give each person's answer as its code, or as NaN if it has none."""
+        lookup = [codes[a] if a in codes and a in self.answers else np.nan for a in self.meanings]
+        return np.take(lookup, self.cells.array.codes[::every], mode="clip")
+
     def first_row(self, answer: Answer) -> int:
         """Number the first row that gives `answer`."""
-        gives = np.array([meaning == answer for meaning in self.meanings])
-        return self.cells.index[gives[self.cells.array.codes].argmax()]
+        return self.cells.index[np.nanargmax(self.recoded({answer: 1}))]
+
+    def as_other(self) -> np.ndarray | pd.api.extensions.ExtensionArray:
+        """Give a column that is no item as numbers if nothing is lost by it, else as text."""
+        codes, texts, numbers = self.cells.array.codes, self.written, self.floats
+        words = pc.utf8_lower(texts.filter(np.isnan(numbers)).drop_null())
+        has_words = len(words) and (np.isnan(numbers).all() or not {*words.to_pylist()} <= BLANKS)
+        # Leading zeros and long ids would be lost, and the comma in 1,234 could mean two things.
+        commas = texts.filter(pc.match_substring(texts, ","))
+        if (
+            has_words
+            or pc.any(pc.match_substring_regex(texts, r"^(0\d+|\d{16,})$")).as_py()
+            or (len(commas) and (_group_thousands(commas, ",") or self.holds_lists))
+        ):
+            return pd.array(texts.take(codes), "str")
+        if declared := [c for c in self.missing if isinstance(c, float) and c in numbers]:
+            # 0 may be a real group and 99 a real id, unless they lie far from the other values.
+            tally = dict.fromkeys(numbers[~np.isnan(numbers)].tolist(), 1)
+            far = stray_codes([tally])[0] if len(tally) < 16 else stray_measurements(list(tally))
+            gone = [
+                code for code in tally if code in declared and (code < 0 or (code and code in far))
+            ]
+            numbers = np.where(np.isin(numbers, gone), np.nan, numbers)
+        values = numbers[codes]
+        is_whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
+        return values.astype(int) if is_whole else values
+
+    def as_seconds(self) -> np.ndarray:
+        """Read a duration, in which a spreadsheet may have grouped the thousands."""
+        texts = pc.replace_substring_regex(self.written, "[ '’\xa0\u202f]", "").drop_null()
+        for mark in ",.":
+            marked = texts.filter(pc.match_substring(texts, mark))
+            # Three decimals in every cell are decimals.
+            if _group_thousands(marked, mark) and (mark == "," or len(marked) < len(texts)):
+                texts = pc.replace_substring(texts, mark, "")
+        seconds = np.full(len(self.written), np.nan)
+        seconds[np.array(self.written.is_valid())] = as_floats(texts)
+        return np.where(seconds >= 0, seconds, np.nan)[self.cells.array.codes]
 
 
-def make_columns(layout: Layout, platform: str, missing: set[Answer | None]) -> list[Column]:
-    """Describe each column of a layout."""
-    found = families_and_wording(layout.questions, platform)
-    return [
-        Column(
-            name,
-            own or name,
-            family,
-            layout.cells[name],
-            {code: understand(word) for code, word in layout.labels[name].items()},
-            missing,
-        )
-        for name, (family, own) in zip(layout.questions, found, strict=True)
-    ]
+def _group_thousands(texts: pa.Array, mark: str) -> bool:
+    pattern = rf"^[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^{mark}]\d+)?$"
+    return bool(pc.all(pc.match_substring_regex(texts, pattern)).as_py())
 
 
-def find_strays(tallies: list[Mapping[float, int]]) -> list[set[float]]:
-    """Apply the analyses' rule for stray codes, except to a platform's own numbering."""
-    return [
-        set() if _are_running_numbers(sorted(tally)) else set(strays)
-        for tally, strays in zip(tallies, stray_codes(tallies), strict=True)
-    ]
-
-
-def _are_running_numbers(codes: list[float]) -> bool:
-    """Spot a platform's own numbering, which has gaps where answers were deleted."""
-    return bool(codes) and codes[0] >= 8 and all(b - a <= 10 for a, b in pairwise(codes))
-
-
-def core_ranges(columns: list[Column]) -> dict[Column, tuple[float, float]]:
-    """Give each numeric column its lowest and highest code, stray ones aside."""
-    strays = find_strays([column.numbers for column in columns])
-    cores = [set(c.numbers) - stray for c, stray in zip(columns, strays, strict=True)]
-    return {column: (min(core), max(core)) for column, core in zip(columns, cores, strict=True)}
-
-
-def pooled(columns: Iterable[Column]) -> Counter:
-    """Count the answers of several columns together."""
-    tally: Counter[Answer] = Counter()
-    for column in columns:
-        tally.update(column.answers)
-    return tally
-
-
-def by_family(columns: Iterable[Column]) -> dict[str, list[Column]]:
-    """Group columns by family; those that stand alone come under ""."""
-    families: dict[str, list[Column]] = {}
-    for column in columns:
-        families.setdefault(column.family, []).append(column)
-    return families
+def find_columns(columns: list[Column], names: Sequence[str]) -> dict[Column, str]:
+    """Find columns by name, wording or pattern, each with the name that it was asked by."""
+    spellings: list[dict[str, list[Column]]] = [{}, {}, {}, {}]
+    for column in columns if names else []:
+        name = re.sub(r" \(\d\)$", "", column.name)  # a repeated name is ambiguous
+        keys = [name, fold(name), fold(bracketed(name)), fold(column.text)]
+        for index, key in zip(spellings, keys, strict=True):
+            index.setdefault(key, []).append(column)
+        if name != column.name:
+            spellings[0][column.name] = [column]
+    chosen: dict[Column, str] = {}
+    for asked in map(str, names):
+        keys = [tidy(asked), *[fold(asked)] * 3]
+        found = next((i[key] for i, key in zip(spellings, keys, strict=True) if key in i), [])
+        if len(found) > 1 and asked:
+            raise InputError(
+                f"{asked!r} fits {len(found)} columns, such as {found[0].name!r} and "
+                f"{found[1].name!r}. Give them different names in the file."
+            )
+        if len(found) == 1:
+            chosen.setdefault(found[0], asked)
+            continue
+        pattern = asked.replace("[", "[[]")  # brackets are part of many names
+        matching = [column for column in columns if fnmatch.fnmatchcase(column.name, pattern)]
+        if not matching:
+            closest = nearest(asked, [column.name for column in columns])
+            raise InputError(f"there is no column {asked!r}. Did you mean {closest!r}?")
+        chosen |= {column: column.name for column in matching if column not in chosen}
+    return chosen

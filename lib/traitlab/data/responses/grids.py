@@ -10,7 +10,9 @@ _BRACKETS = re.compile(r"(?P<lead>.*?) ?\[(?P<own>(?:[^\[\]]|\[[^\[\]]*\])+)\](?
 _BRACKETS_FIRST = re.compile(r"\[(?P<own>[^\[\]]+)\](?P<scale>\[.*\])? (?P<lead>.+)")
 
 
-def families_and_wording(questions: dict[str, str], platform: str) -> list[tuple[str, str]]:
+def families_and_wording(
+    questions: dict[str, str], platform: platforms.Platform
+) -> list[tuple[str, str]]:
     """Give each column what it shares with its family ("" if it stands alone), and its own text."""
     parts = _lead_ins(questions, platform)
     # A grid's rows may have been named freely, and a series may run through several grids.
@@ -31,16 +33,16 @@ def bracketed(name: str) -> str:
     return match["own"].strip() if match else ""
 
 
-def _series(name: str, platform: str) -> str:
+def _series(name: str, platform: platforms.Platform) -> str:
     """Reduce E1 to "e#", and Q4_12 to "q4_#": what the columns of one series share."""
-    if platforms.is_numbered_question(name, platform) or name.count(" ") > 1:
+    if re.fullmatch(platform.numbered, name) or name.count(" ") > 1:
         return ""
     if grid := re.fullmatch(r"(.*\d)[_.]-?\d+\.?", name):
         return f"{grid[1].casefold()}_#"
     return re.sub(r"\d+(_?r$)?", "#", name.casefold()) if re.search(r"\d", name) else ""
 
 
-def _lead_ins(questions: dict[str, str], platform: str) -> list[tuple[str, str]]:
+def _lead_ins(questions: dict[str, str], platform: platforms.Platform) -> list[tuple[str, str]]:
     """Split each question into its grid's lead-in and its own wording."""
     separators = [" [-–] ", ": "]
     if platform == platforms.OLD_QUALTRICS:  # a bare hyphen, which may also be inside a word
@@ -56,7 +58,7 @@ def _lead_ins(questions: dict[str, str], platform: str) -> list[tuple[str, str]]
     for name, text, kinds, match in zip(questions, wording, cuts, brackets, strict=True):
         cut = next(filter(None, (_best_cut(kind, shared) for kind in kinds)), None)
         grid, _, row = name.rpartition("_")
-        if not cut and row.isdigit() and platforms.is_numbered_question(grid, platform):
+        if not cut and row.isdigit() and grid and re.fullmatch(platform.numbered, grid):
             cut = next(iter(kinds[platform == platforms.SOSCI]), None)  # a grid of one row
         if match and (shared[match["lead"]] > 1 or platform == platforms.LIMESURVEY):
             scale = f" {match['scale']}" if match["scale"] else ""

@@ -1,19 +1,24 @@
 """Which rows of an export are headers, which are people, and which are neither."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
+from traitlab.data.responses.people import one_row_each, without_trials
 from traitlab.data.tables.reading import below_header, find_header, read_sheets, tidy, unique_names
 from traitlab.data.tables.sheet import Sheet, listed, rows_of
 from traitlab.data.words import Answer, as_code, is_no_opinion, ladders_of, understand
 
 _SAMPLE_ROWS = 60
 _MOST_HEADER_ROWS = 4
+_NO_WORDING = {"", "Response", "Open-Ended Response"}
 _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|summe|gesamt|mean|average|mittelwert|median|sd|std|count):?"
 )
@@ -29,9 +34,14 @@ class Layout:
     notes: list[str]
 
 
-def read_layout(path: Path, declared: set[Answer | None]) -> Layout:
+def read_layout(
+    path: Path,
+    declared: set[Answer | None],
+    events: Sequence[str] = (),
+    encoding: str | None = None,
+) -> Layout:
     """Find the people in a file; `declared` are words that the user has named as answers."""
-    sheets = read_sheets(path)
+    sheets = read_sheets(path, encoding)
     sheet, notes = sheets[0], list(sheets[0].notes)
     if len(sheets) > 1:  # a workbook, whose sheets come without notes
         sheet = max(sheets, key=lambda each: (_holds_answers(each), each.cells.size))
@@ -41,15 +51,13 @@ def read_layout(path: Path, declared: set[Answer | None]) -> Layout:
         notes.append(f"The header is in row {header}; the rows above it were skipped.")
     by_number, cells = below_header(sheet, header, path)
     names, questions = list(by_number.values()), [sheet.wording.get(n, "") for n in by_number]
+    labels = [sheet.labels.get(number, {}) for number in by_number]
 
     extra = {} if sheet.has_names else _extra_header_rows(cells, declared)
     if extra:
         notes.append(f"Rows read as further header rows, not as people: {listed(list(extra))}.")
-        cells = cells.iloc[len(extra) :]
-        worded = [row for row in extra.values() if _is_wording(row)]
-        names, questions = _names_and_questions(names, worded[0] if worded else questions)
-    if not sheet.has_names:
-        cells = _without_footer(cells, notes)
+    cells = cells.iloc[len(extra) :]
+    cells = cells if sheet.has_names else _without_footer(cells, notes)
     if cells.empty:
         raise InputError(f"{path.name} has a header but no answers. Export the responses again.")
     if not sheet.has_names:
@@ -60,16 +68,78 @@ def read_layout(path: Path, declared: set[Answer | None]) -> Layout:
         width = max(number for number, name in by_number.items() if name)
         notes += _check_lengths(cells, sheet.lengths[cells.index], width, path)
 
-    names, questions = _split_coded_headers(names, questions)
+    second = next((row for row in extra.values() if not _is_import_ids(row)), questions)
+    if extra and any(own and not name for name, own in zip(names[1:], second[1:], strict=True)):
+        names, parts, labels = zip(*_spanned(names, list(map(tidy, second)), cells), strict=True)
+        cells, questions = pd.concat(parts, axis=1), [""] * len(names)
+    elif extra and len(set(second) - _NO_WORDING) > np.count_nonzero(second) / 2:  # not units
+        names, questions = _names_and_questions(names, second)
+    names, questions = _split_coded_headers(list(names), questions)
     unique = unique_names(names)
     if renamed := [new for old, new in zip(names, unique, strict=True) if old and old != new]:
         notes.append(f"Columns that repeat a name were numbered: {listed(renamed)}.")
+    try:
+        cells = without_trials(cells.set_axis(unique, axis=1), notes)
+        cells, wording = one_row_each(cells, list(events), notes)
+    except InputError as error:
+        raise InputError(f"In {path.name}, {error}") from None
+    wording = dict(zip(unique, questions, strict=True)) | wording
+    by_name = dict(zip(unique, labels, strict=True)) | _quantised_order(cells)
     return Layout(
-        cells.set_axis(unique, axis=1),
-        dict(zip(unique, map(tidy, questions), strict=True)),
-        {name: sheet.labels.get(n, {}) for name, n in zip(unique, by_number, strict=True)},
+        cells,
+        {name: tidy(wording.get(name, "")) for name in cells},
+        {name: by_name.get(name, {}) for name in cells},
         notes,
     )
+
+
+def _spanned(first: list[str], second: list[str], cells: pd.DataFrame) -> Iterator[tuple]:
+    """Yield the name, cells and options of each item under questions that span several columns.
+
+    SurveyMonkey writes a question once, with its rows beneath it; and, if asked to, a column for
+    each option, in which only those who chose it have a cell.
+    """
+    questions = pd.Series(first).replace("", None).ffill().fillna("")
+    rows = []
+    for question, own, (_, column) in zip(questions, second, cells.items(), strict=True):
+        chosen = [cell for cell in column.unique() if cell]
+        row, _, option = own.rpartition(" - ")
+        if len(chosen) == 1 and own.endswith(f" - {chosen[0]}"):
+            row, option = own.removesuffix(f" - {chosen[0]}"), chosen[0]
+        rows.append(((question, row if len(chosen) < 2 else None), own, option, column))
+    for (question, row), group in groupby(rows, key=lambda each: each[0]):
+        _, owns, options, columns = zip(*group, strict=True)
+        if row is not None and len(owns) > 1 and sum(c.ne("") for c in columns).max() == 1:
+            joined = pd.Series(
+                sum((c.to_numpy(object) for c in columns[1:]), columns[0].to_numpy(object)),
+                cells.index,
+                "str",
+            )
+            owns, columns = (row,), (joined.astype("category"),)
+        else:
+            options = ()
+        for own, column in zip(owns, columns, strict=True):
+            name = question if own in _NO_WORDING else f"{question} [{own}]".lstrip()
+            yield name, column, {float(code): word for code, word in enumerate(options, 1)}
+
+
+def _quantised_order(cells: pd.DataFrame) -> dict[str, dict[float, str]]:
+    """Take the options' order from the positions that Gorilla saves beside their words."""
+    found = {}
+    for name in cells:
+        twin = re.sub(r"-quantised$", "", re.sub(r" Quantised$", " Value", name))
+        if twin != name and twin in cells:
+            pairs = set(zip(cells[name], cells[twin], strict=True))
+            found[twin] = {(float(n), w) for n, w in pairs if n.isdigit() and w and not w.isdigit()}
+    # An option that nobody chose for one item shows in others on its scale.
+    return {
+        name: dict(sorted(own.union(*(each for each in found.values() if _agree(own, each)))))
+        for name, own in found.items()
+    }
+
+
+def _agree(first: set[tuple], second: set[tuple]) -> bool:
+    return len(first & second) > 1 and len(dict(first | second)) == len(first | second)
 
 
 def _holds_answers(sheet: Sheet) -> bool:
@@ -118,12 +188,6 @@ def _stands_out(rows: list[list[Answer | None]], declared: set[Answer | None]) -
     return sum(unlike) > 2 * len(unlike) / 3
 
 
-def _is_wording(row: list[str]) -> bool:
-    """Tell a row of questions from one of import ids, or of units such as "1-5"."""
-    filled = [cell for cell in row if cell]
-    return not _is_import_ids(row) and len(set(filled)) > len(filled) / 2
-
-
 def _names_and_questions(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
     def share_spaced(row: list[str]) -> float:
         return sum(" " in cell for cell in row) / len(row)
@@ -154,8 +218,8 @@ def _require_header(names: list[str], cells: pd.DataFrame, path: Path) -> None:
     recurring = sum(name in column for name, column in zip(names, below, strict=True) if name)
     if max(len(numbers), recurring) > len(meant) / 2:
         raise InputError(
-            f"{path.name} seems to have no header: its first row holds answers "
-            f"({listed(names, 5)}). Add a row that names each column."
+            f"{path.name} seems to have no header: its first row holds answers. "
+            "Add a row that names each column."
         )
 
 

@@ -1,57 +1,93 @@
-"""What Qualtrics, LimeSurvey, SoSci Survey and Google Forms add to the answers."""
+"""What each survey platform adds to the answers."""
 
 import re
-from collections.abc import Iterable
-
-import pandas as pd
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from traitlab.data.tables.reading import fold
 
-QUALTRICS, OLD_QUALTRICS, LIMESURVEY, SOSCI = "Qualtrics", "old Qualtrics", "LimeSurvey", "SoSci"
-SOSCI_UNANSWERED = (
-    -9,
-    "nicht beantwortet",
-    "not answered",
-    "[NA] nicht beantwortet",
-    "[NA] not answered",
+
+@dataclass(frozen=True)
+class Platform:
+    """A platform's habits. Column names are spelled as `fold` leaves them.
+
+    Attributes
+    ----------
+    signature : str
+        Its own columns, any two of which give it away.
+    numbered : str
+        A pattern for names such as Q7, which say nothing of how the question relates to Q8.
+    trials : dict
+        By column, a pattern for the cells that mark a preview, a test or spam.
+    unanswered : tuple
+        What it writes for no answer.
+    """
+
+    signature: str = ""
+    numbered: str = r"(?i)(G\d+)?Q(ID)?\d+(\.\d+)?"
+    trials: Mapping[str, str] = field(default_factory=dict)
+    unanswered: tuple[str, ...] = ()
+
+
+# Qualtrics adds up flags: 1 preview, 2 test, 4 imported, 8 spam, 16 offline. Their words are
+# translated, unlike those of the channel.
+_QUALTRICS_TRIALS = {
+    "status": "1|2|8|9|12|17|40|.*(preview|test|spam|vorschau).*",
+    "distributionchannel": "preview|test",
+}
+UNKNOWN = Platform(numbered="")
+OLD_QUALTRICS = Platform(
+    "responseset externaldatareference locationaccuracy", trials=_QUALTRICS_TRIALS
+)
+QUALTRICS = Platform(
+    "recordeddate duration(inseconds) distributionchannel ipaddress responseid userlanguage "
+    "progress",
+    trials=_QUALTRICS_TRIALS,
+)
+LIMESURVEY = Platform("submitdate startlanguage datesubmitted seed datestamp")
+SOSCI = Platform(
+    "case questnnr timesum lastdata serial",
+    r"\w{4}",
+    {"mode": "pretest|admin|debug|orgtest"},
+    ("-9", "nicht beantwortet", "not answered", "[NA] nicht beantwortet", "[NA] not answered"),
+)
+UNIPARK = Platform(
+    "lfdn externallfdn dispcode tester",
+    r"v_\d+",
+    {"tester": r"[1-9](\.0+)?|tester|yes|ja"},
+    ("-66", "-77", "-99"),
 )
 
-# Any two of a platform's columns give it away. Names are compared as `fold` leaves them.
-_SIGNATURES = {
-    OLD_QUALTRICS: {"responseset", "externaldatareference", "locationaccuracy"},
-    QUALTRICS: {"recordeddate", "duration(inseconds)", "distributionchannel", "ipaddress"}
-    | {"responseid", "userlanguage", "progress"},
-    LIMESURVEY: {"submitdate", "startlanguage", "datesubmitted", "seed", "datestamp"},
-    SOSCI: {"case", "questnnr", "timesum", "lastdata", "serial"},
-}
 _BOOKKEEPING = re.compile(
-    r"(response|respondent|participant|subject|person|case|user|worker|session|antwort|prolific)?"
-    r"(p?id|nr|no|number)|participant|respondent|subject|vpn?|case|row|index|unnamed:\d+|x"
-    r"|(start|end|recorded|submit)(date|time)|date(stamp|submitted|started|lastaction)?"
+    r"(response|respondent|participant|subject|person|case|user|worker|session|antwort|prolific"
+    r"|record|collector)?(p?id|nr|no|number)|participant\D*|respondent|subject|vpn?|case|row|index"
+    r"|unnamed:\d+|column\d+|x|(start|end|recorded|submit)(date|time)|date(stamp|submitted|started)?"
     r"|timestamp|zeitstempel|status|progress|finished|responseset|ipaddr(ess)?|recipient.*"
-    r"|external(data)?reference|location(latitude|longitude|accuracy)|distributionchannel|(user|start)language"
+    r"|external(data)?reference|location(latitude|longitude|accuracy)|(user|start)language"
     r"|lastpage|letzteseite|seed|token|serial|ref|questnnr|mode|started|mailsent|lastdata|qviewer"
-    r"|maxpage|missing|missrel|deg(time|miss|rade)|time(\d{3}|sum|rsi)|duration(\(?inseconds\)?)?|.*elapsed?"
-    r"|(total|interview|group|question)time.*|(gesamt|gruppen|fragen)zeit.*|filecount.*"
+    r"|maxpage|missing|missrel|deg(time|miss|rade)|time(\d{3}|sum|rsi)|duration(\(?inseconds\)?)?"
+    r"|.*elapsed?|(total|interview|group|question)time.*|(gesamt|gruppen|fragen)zeit.*|filecount.*"
     r"|q(recaptcha|relevantid|ballotbox|totalduration).*|.*(first|last)click|.*pagesubmit"
-    r"|.*clickcount|.*\[(other|sonstiges|filecount|.*comment)\]"
+    r"|.*clickcount|.*\[(other|sonstiges|filecount|.*comment)\]|distributionchannel|customdata\d"
+    r"|(external)?lfdn|dispcode|tester|rts\d+|redcap.*|complete\?.*|.*quantised"
 )
-_BY_SUFFIX = re.compile(r".*(_DO(_.*)?|_TEXT|_CP|_RANK|_NPS_GROUP|\dTime|_[Tt]ime|_rt|_RT)")
+_BY_SUFFIX = re.compile(
+    r".*(_DO(_.*)?|_TEXT|_CP|_RANK|_NPS_GROUP|\dTime|_[Tt]ime|_rt|_RT|_complete)"
+)
 _BY_WORDING = re.compile(
     r"(?i)number of selected options|anzahl ausgewählter optionen|display order$"
     r"|(first click|last click|page submit|click count)$"
 )
-_DURATIONS = ["duration(inseconds)", "durationinseconds", "qtotalduration", "timesum"]
-_DURATIONS += ["interviewtime", "totaltime", "gesamtzeit"]
-# Qualtrics adds up flags: 1 preview, 2 test, 4 imported, 8 spam, 16 offline.
-_QUALTRICS_TRIAL = r"(?i)1|2|8|9|12|17|40|.*(preview|test|spam|vorschau).*"
-_SOSCI_TRIAL = r"(?i)pretest|admin|debug|orgtest"
+_DURATION = re.compile(
+    r"duration\W*inseconds\W*|qtotalduration|timesum|interviewtime|total\.?time|gesamtzeit"
+)
 
 
-def recognise(names: Iterable[str]) -> str:
-    """Name the platform that writes these columns, or return ""."""
+def recognise(names: Iterable[str]) -> Platform:
+    """Tell the platform by the columns that it writes."""
     folded = set(map(fold, names))
-    return next((name for name, own in _SIGNATURES.items() if len(own & folded) >= 2), "")
+    known = (OLD_QUALTRICS, QUALTRICS, LIMESURVEY, SOSCI, UNIPARK)
+    return next((each for each in known if len(folded & {*each.signature.split()}) >= 2), UNKNOWN)
 
 
 def is_bookkeeping(name: str, text: str) -> bool:
@@ -60,29 +96,7 @@ def is_bookkeeping(name: str, text: str) -> bool:
     return bool(by_name or _BY_WORDING.search(text))
 
 
-def is_numbered_question(name: str, platform: str) -> bool:
-    """Spot a name such as Q7, which says nothing of how the question relates to Q8."""
-    pattern = r"\w{4}" if platform == SOSCI else r"(G\d+)?Q(ID)?\d+(\.\d+)?"
-    return bool(platform and re.fullmatch(pattern, name, re.IGNORECASE))
-
-
-def duration_column(names: Iterable[str]) -> str | None:
-    """Find the column with each person's total time in seconds."""
-    return next((name for name in names if fold(name).replace(".", "") in _DURATIONS), None)
-
-
-def without_trials(cells: pd.DataFrame, platform: str) -> tuple[pd.DataFrame, list[str]]:
-    """Leave out previews, tests and spam, unless the file holds nothing else."""
-    marker, pattern = ("mode", _SOSCI_TRIAL) if platform == SOSCI else ("status", _QUALTRICS_TRIAL)
-    name = next((name for name in cells if fold(name) == marker), None)
-    if name is None or platform not in (QUALTRICS, OLD_QUALTRICS, SOSCI):
-        return cells, []
-    trial = cells[name].str.fullmatch(pattern).astype(bool)
-    if trial.all():
-        return cells, [f"{name} marks every row as a preview, a test or spam. All were kept."]
-    if trial.any():
-        note = (
-            f"Rows that {name} marks as a preview, a test or spam were left out: {trial.sum():,}."
-        )
-        return cells[~trial], [note]
-    return cells, []
+def is_duration(name: str, platform: Platform) -> bool:
+    """Spot the column with each person's total time in seconds."""
+    folded = fold(name).replace(".", "")
+    return bool(_DURATION.fullmatch(folded)) or (platform is UNIPARK and folded == "duration")

@@ -43,6 +43,11 @@ def read_workbook(path: Path) -> list[Sheet]:
 def _check_archive(path: Path) -> None:
     """Judge a workbook's size before unpacking it."""
     with zipfile.ZipFile(path) as archive:
+        if {"metadata.json", "data.bin"} <= set(archive.namelist()) or path.suffix == ".jasp":
+            program = "JASP" if path.suffix == ".jasp" else "jamovi"
+            raise InputError(
+                f"{path.name} is a {program} file. Export it from {program} as CSV or SPSS."
+            )
         if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             raise InputError(f"{path.name} is a zip archive. Unpack it and name the table inside.")
         check_size(path, size=sum(member.file_size for member in archive.infolist()))

@@ -7,11 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from traitlab.core.errors import InputError
 from traitlab.data.tables import binary
 from traitlab.data.tables.delimited import read_delimited
-from traitlab.data.tables.sheet import Sheet, check_size, listed, rows_of, without_empty_rows
+from traitlab.data.tables.sheet import (
+    Sheet,
+    check_size,
+    is_filled,
+    listed,
+    rows_of,
+    without_empty_rows,
+)
 from traitlab.data.tables.writing import unguard
 from traitlab.data.words import NUMBER
 
@@ -24,6 +33,7 @@ def read_table(
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     aliases: Mapping[str, Iterable[str]] | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a small table with named columns, such as a list of items.
 
@@ -37,6 +47,8 @@ def read_table(
         required ones.
     aliases : dict, optional
         Other names for a column, the preferred first.
+    encoding : str, optional
+        A text file's encoding, if it is neither Unicode nor Windows' Western European.
 
     Returns
     -------
@@ -45,7 +57,7 @@ def read_table(
     """
     path = Path(path).expanduser()
     spellings = {name: [name, *(aliases or {}).get(name, ())] for name in [*required, *optional]}
-    sheet, header = _locate(read_sheets(path), required, spellings, path)
+    sheet, header = _locate(read_sheets(path, encoding), required, spellings, path)
     names, body = below_header(sheet, header, path)
     found = _find(names, spellings)
     for name, number in found.items():
@@ -61,7 +73,7 @@ def read_table(
     return table.astype("str").rename_axis("row")
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def read_sheets(path: Path, encoding: str | None = None) -> list[Sheet]:
     """Read the worksheets that hold anything; other formats give one."""
     if not path.is_file():
         problem = "is a folder" if path.is_dir() else "does not exist"
@@ -77,7 +89,7 @@ def read_sheets(path: Path) -> list[Sheet]:
         elif start in (b"$FL2", b"$FL3") or path.suffix.lower() == ".dta":
             sheets = binary.read_labelled(path, spss=start.startswith(b"$"))
         else:
-            sheets = [read_delimited(path)]
+            sheets = [read_delimited(path, encoding)]
     except InputError, ImportError, MemoryError:
         raise
     except Exception as error:  # each format's library has errors of its own
@@ -98,7 +110,10 @@ def find_header(sheet: Sheet) -> int:
     rows = rows_of(sheet.cells.head(_TOP_ROWS))
     # R and pandas leave the cell above their row names empty.
     variety = {number: len(set(row[1:]) - {""}) + 1 for number, row in rows.items()}
-    return next(number for number in rows if 3 * variety[number] > 2 * max(variety.values()))
+    header = next(number for number in rows if 3 * variety[number] > 2 * max(variety.values()))
+    # Under a header whose questions span several columns, the second row starts with blanks.
+    above = rows.get(header - 1, [""])
+    return header - 1 if all(above[:2]) and not any(rows[header][:2]) else header
 
 
 def below_header(sheet: Sheet, header: int, path: Path) -> tuple[dict[int, str], pd.DataFrame]:
@@ -119,8 +134,8 @@ def below_header(sheet: Sheet, header: int, path: Path) -> tuple[dict[int, str],
                 "Put quotation marks around text that contains the separator, or remove the "
                 "extra cells."
             )
-    names = {n: name for n, name in enumerate(row, 1) if name or (body[n] != "").any()}
-    return names, body[list(names)]
+    names = {n: name for n, name in enumerate(row, 1) if name or is_filled(body[n]).any()}
+    return names, body if len(names) == len(row) else body[list(names)]
 
 
 def _are_row_names(column: pd.Series) -> bool:
@@ -187,7 +202,12 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 def to_numbers(texts: pd.Series) -> pd.Series:
     """Read text as floats, with a decimal point or comma; whatever else is NaN."""
-    plain = texts.astype("str").str.replace(",", ".").str.replace("−", "-")
-    is_number = plain.str.fullmatch(NUMBER)
-    numbers = plain.where(is_number).astype("float64[pyarrow]")
-    return pd.Series(numbers.to_numpy(float, na_value=np.nan), texts.index, name=texts.name)
+    return pd.Series(as_floats(pa.array(texts.astype("str"))), texts.index, name=texts.name)
+
+
+def as_floats(texts: pa.Array) -> np.ndarray:
+    """Do as `to_numbers` does, without the cost of a Series."""
+    if not pc.all(pc.ascii_is_decimal(texts)).as_py():
+        texts = pc.replace_substring(pc.replace_substring(texts, ",", "."), "−", "-")
+        texts = pc.if_else(pc.match_substring_regex(texts, f"^{NUMBER}$"), texts, None)
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False).copy()

@@ -67,8 +67,10 @@ def check_size(path: Path, rows: int = 0, columns: int = 0, size: int = 0) -> No
 
 def to_cells(columns: Iterable[pa.ChunkedArray]) -> pd.DataFrame:
     """Make `Sheet.cells` from columns of text."""
+    columns = list(columns)
     with ThreadPoolExecutor(pa.cpu_count()) as threads:  # Arrow works without Python's lock
-        encoded = list(threads.map(_encode, columns))
+        is_long = columns and len(columns[0]) > 20_000
+        encoded = list((threads.map if is_long else map)(_encode, columns))
     stripped = {
         number: pd.Categorical.from_codes(codes, pd.array(texts, "str"), validate=False)
         for number, (codes, texts) in enumerate(encoded, 1)
@@ -78,11 +80,16 @@ def to_cells(columns: Iterable[pa.ChunkedArray]) -> pd.DataFrame:
     return cells
 
 
+def is_filled(column: pd.Series) -> np.ndarray:
+    """Mark the cells that are not empty; `!=` would first hash a million ids."""
+    return column.array.codes != pc.index(pa.array(column.array.categories.array), "").as_py()
+
+
 def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
     """Drop the rows in which every cell is empty."""
     filled = np.zeros(len(cells), bool)
     for _, column in cells.items():
-        filled |= column.array != ""
+        filled |= is_filled(column)
         if filled.all():
             return cells
     return cells[filled]
