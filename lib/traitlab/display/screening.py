@@ -1,12 +1,18 @@
-"""Figures of what screening keeps."""
+"""What notebook 08 shows: figures of what screening keeps, the rating widget, links to files."""
 
-from collections.abc import Mapping
+import html
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
+from IPython.display import HTML
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from traitlab.display.rating_widget import rating_widget as rating_widget
 from traitlab.display.style import (
     BLUE,
     GREY,
@@ -16,11 +22,19 @@ from traitlab.display.style import (
     axes,
     legend_beside,
     marked,
+    nothing,
     panels,
     rows_height,
     shorten,
     trait_colours,
 )
+
+
+def links(paths: Iterable[Path]) -> HTML:
+    """List files as links that lead from the notebook's own folder, where its kernel runs."""
+    places = (Path(os.path.relpath(path)).as_posix() for path in paths)
+    rows = (f'<li><a href="{quote(place)}">{html.escape(place)}</a></li>' for place in places)
+    return HTML(f"<ul>{''.join(rows)}</ul>")
 
 
 def plot_funnel(funnel: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
@@ -70,8 +84,11 @@ def plot_accumulation(curves: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 def plot_predicted_alpha(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw `scales.compare_with_chance`."""
+    """Draw `choosing.compare_with_chance`."""
     ax = axes(ax, rows_height(len(table), 1.6, 0.24))
+    ax.set_title("How reliable are the scales predicted to be?")
+    if table["chosen"].isna().all():
+        return nothing(ax, "There is no scale of two or more English items yet.")
     places = -np.arange(len(table))
     ax.hlines(places, table["low"], table["high"], color=GREY, lw=1)
     chance = "Random items of the paper's recipe (median, 10th to 90th percentile)"
@@ -81,6 +98,5 @@ def plot_predicted_alpha(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_yticks(places, names)
     ax.set(xlabel="Predicted alpha", ylabel="Scale (items)", ylim=(0.4 - len(table), 0.6))
     ax.set_xlim(min(0, table["low"].min() - 0.02), 1)
-    ax.set_title("How reliable are the scales predicted to be?")
     ax.figure.legend(loc="outside lower center", ncols=2)
     return ax

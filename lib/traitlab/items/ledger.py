@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -80,6 +80,17 @@ def record_outcome(
         fielded=keys.notna(),
         key=keys.fillna(ledger["key"]).astype(int),
     )
+
+
+def with_earlier(ledger: pd.DataFrame, ids: Collection[str], path: Path) -> pd.DataFrame:
+    """Add the rows that the ledgers saved at `path` have for those `ids` that this one lacks."""
+    for file in [path, *sorted(path.parent.glob(f"{path.stem}-earlier-*{path.suffix}"))]:
+        lacking = set(ids) - set(ledger.loc[ledger["kept"], "id"])
+        if lacking and file.exists():
+            earlier = read_ledger(file)
+            earlier = earlier[earlier["kept"] & earlier["id"].isin(lacking)].drop_duplicates("id")
+            ledger = pd.concat([ledger, earlier], ignore_index=True)
+    return ledger
 
 
 def funnel(ledger: pd.DataFrame) -> pd.DataFrame:

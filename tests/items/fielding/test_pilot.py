@@ -176,7 +176,7 @@ def test_numbers_need_their_questionnaire_named_where_there_are_several(form, ke
     shorter = written(ITEMS[1:], keys)
     with pytest.raises(InputError, match=f"do not tell which.*{form.code}"):
         read_pilot(path, keys)
-    with pytest.raises(InputError, match="up to 9, but .* from 1 to 8"):
+    with pytest.raises(InputError, match=r"up to 9, but .* from 1 to 8"):
         read_pilot(path, keys / shorter.code)
     assert len(read_pilot(path, keys / form.code).answers) == 29
 

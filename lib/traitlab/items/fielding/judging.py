@@ -48,6 +48,11 @@ class Agreement:
     progress: str = ""
     stand_in: str = ""
 
+    @property
+    def share(self) -> float:
+        """The share of the rated items that every judge endorsed."""
+        return len(self.endorsed) / self.n_rated if self.n_rated else np.nan
+
     def __repr__(self) -> str:
         if not self.n_rated:
             return f"No result is shown until every judge has finished. {self.progress}"
@@ -59,7 +64,7 @@ class Agreement:
         )
         return (
             f"Of {self.n_rated} items, every judge endorsed {len(self.endorsed)} "
-            f"({len(self.endorsed) / self.n_rated:.1%}). {strength} {self.progress}"
+            f"({self.share:.1%}). {strength} {self.progress}"
         ).strip()
 
 

@@ -38,7 +38,8 @@ def offer(items: Items, folder: str | Path, constructs: Constructs = ()) -> pd.D
         new["construct"] = [spelling.get(name.casefold(), name) for name in new["construct"]]
         new = new[~_by_content(new).isin(_by_content(old)) & ~_by_content(new).duplicated()]
         # A reworded item is another item, and the ratings of its old wording keep their id.
-        new["id"] = new["id"].mask(new["id"].isin(old["id"]), _by_content(new))
+        is_free = new["name"].ne("") & ~new["id"].isin(old["id"])
+        new["id"] = new["id"].where(is_free, _by_content(new))
         new = new.assign(definition="", round=max(old["round"], default=0) + 1)
         study = pd.concat([old, new[_COLUMNS]], ignore_index=True).astype({"round": int})
         defined = [*zip(old["construct"], old["definition"], strict=True)]

@@ -79,7 +79,8 @@ def limesurvey(texts: pd.Series, options: dict[int, str], setting: Setting) -> s
 
 def printable(texts: pd.Series, options: dict[int, str], setting: Setting, code: str) -> str:
     """Write a page that shows only numbers, and repeats the answers and `code` on every sheet."""
-    labels = "".join(f"<th><div>{_as_html(label)}</div></th>" for label in options.values())
+    worded = (label * (label != str(answer)) for answer, label in options.items())
+    labels = "".join(f"<th><div>{_as_html(label)}</div></th>" for label in worded)
     circles = "".join(f"<td><span>{answer}</span></td>" for answer in options)
     rows = "\n".join(
         f'<tr><td>{number}.</td><td class="item">{_as_html(text)}</td>{circles}</tr>'
