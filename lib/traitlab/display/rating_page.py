@@ -57,13 +57,13 @@ def ask_judges(
     folder = Path(folder).expanduser()
     study, rows = offer(items, folder, constructs), ratings.read_rows(folder)
     # Browsers keep all local files' storage in one place, so each study needs a name there.
-    name = fingerprint(study.loc[study["round"].eq(1), ["id", "text"]].to_numpy().tolist())[:12]
+    name = fingerprint([str(folder.resolve()), *sorted(study["text"][study["round"].eq(1)])])[:12]
     pages = [folder / f"{judge}.html" for judge in judges]
     for judge, path in zip(judges, pages, strict=True):
         left = study[~study["id"].isin(ratings.sent_by(rows, judge))]
         with replacing(path) as scratch:
             scratch.write_text(_page(ratings.shuffled(left, judge, seed), judge, name), "utf-8")
-    return pages + write_sheets(folder, judges, seed=seed)
+    return pages + write_sheets(study, folder, judges, seed=seed)
 
 
 def _page(items: pd.DataFrame, judge: str, study: str) -> str:

@@ -12,25 +12,28 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from traitlab.core.files import replacing
 from traitlab.data.tables.writing import write_table
 from traitlab.items.fielding import ratings
-from traitlab.items.fielding.offers import offered
+from traitlab.items.fielding.offers import offer, offered
 
 __all__ = ["offered", "write_sheets"]
 
 _WIDTHS = {"construct": 20, "text": 60, "rating": 12, "definition": 60}
 
 
-def write_sheets(folder: str | Path, judges: Sequence[str], *, seed: int = 0) -> list[Path]:
+def write_sheets(
+    candidates: pd.DataFrame, folder: str | Path, judges: Sequence[str], *, seed: int = 0
+) -> list[Path]:
     """Give each judge a blind, shuffled sheet of the study's items that they have not had yet.
 
-    No file is ever changed: new items go on a further sheet, `<judge>-2.xlsx` and so on.
+    Any `candidates` that are new join the study. No sheet is ever changed: new items go on a
+    further one, `<judge>-2.xlsx` and so on.
 
     Returns
     -------
     list of Path
         The judges' workbooks in `folder`, earlier ones included.
     """
-    folder, items = Path(folder).expanduser(), offered(folder)
     ratings.check_judges(judges)
+    folder, items = Path(folder).expanduser(), offer(candidates, folder)
     with ratings.lock(folder):
         rows = ratings.read_rows(folder)
         for judge in judges:

@@ -179,6 +179,9 @@ def test_numbers_need_their_questionnaire_named_where_there_are_several(form, ke
     with pytest.raises(InputError, match=r"up to 9, but .* from 1 to 8"):
         read_pilot(path, keys / shorter.code)
     assert len(read_pilot(path, keys / form.code).answers) == 29
+    pd.read_csv(path).drop(columns="1").to_csv(path, index=False)
+    with pytest.raises(InputError, match="every printed number"):
+        read_pilot(path, keys / form.code)
 
 
 def test_a_key_of_the_first_version_gives_numbers_unless_it_was_sorted(tmp_path):

@@ -11,7 +11,7 @@ from traitlab.data.item_table import parse_keys
 from traitlab.data.tables.reading import fold, read_table, tidy, to_numbers
 from traitlab.items.ledger import item_id
 
-Items = pd.DataFrame | str | Path | Iterable[str]
+type Items = pd.DataFrame | str | Path | Iterable[str]
 
 AUTHORS = ("machine", "human", "check")
 _NAMES = {

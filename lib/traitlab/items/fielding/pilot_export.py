@@ -133,8 +133,8 @@ def _match_numbers(path: Path, headings: dict[str, int], forms: dict[Path, Quest
     if numbers.hasnans:
         raise InputError(f"{file} no longer gives the printed order. Head {path.name} by ids.")
     columns = {str(item): numbered[n] for item, n in numbers.items() if n in numbered}
-    # With another last number, the items were renumbered, or are another questionnaire's.
-    if max(numbered) != numbers.max() or len(columns) < _LEAST_SHARE * len(numbers):
+    # If any number is amiss, the items may have been renumbered, or be another questionnaire's.
+    if max(numbered) != numbers.max() or len(columns) < len(numbers):
         raise InputError(
             f"{path.name} has {len(numbered)} columns numbered up to {max(numbered)}, but "
             f"questionnaire {form.code} runs from 1 to {numbers.max():.0f}. Give every printed "

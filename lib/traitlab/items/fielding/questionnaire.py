@@ -138,7 +138,7 @@ def assemble(
     check_seed(seed)
     if not (isinstance(checks, int | np.integer) and 0 <= checks <= MAX_CHECKS):
         raise InputError(f"`checks` is {checks!r}. Give a whole number from 0 to {MAX_CHECKS}.")
-    labels, asked = _coded(options), item_list(items)
+    labels, asked = coded(options), item_list(items)
     asked["author"] = asked["author"].replace("", "human")
     if asked["construct"].eq("").all():
         asked["construct"] = np.where(asked["author"].eq("check"), "", "Scale")
@@ -212,10 +212,10 @@ def _upgraded(table: pd.DataFrame) -> pd.DataFrame:
     # Sorting by any column brings the checks together, and the printed order is then lost.
     is_sorted = (np.diff(np.flatnonzero(table["author"].str.casefold().eq("check"))) == 1).any()
     numbers = "" if is_sorted else [str(number + 1) for number in range(len(table))]
-    return table.assign(number=numbers, options=json.dumps(_coded(formats.SCALE)))
+    return table.assign(number=numbers, options=json.dumps(coded(formats.SCALE)))
 
 
-def _coded(options: Options) -> dict[int, str]:
+def coded(options: Options) -> dict[int, str]:
     """Give each answer its code. A label such as "0" or "3 = Often" must show its own code."""
     if isinstance(options, str) or not isinstance(options, Iterable):
         raise InputError(f"`options` is {options!r}. List the answers: ['No', 'Perhaps', 'Yes'].")
@@ -231,9 +231,9 @@ def _coded(options: Options) -> dict[int, str]:
             f"The answers in `options` ({', '.join(labels)}) must be numbered 0, 1, 2 and so on, "
             "or from 1, or not at all. Renumber them, or use words."
         )
-    coded = {n: text or str(n) for n, text in enumerate(labels, int(min(starts, default=1)))}
-    meant = [understand(label) for label in coded.values()]
-    for label, answer in zip(coded.values(), meant, strict=True):
+    codes = {n: text or str(n) for n, text in enumerate(labels, int(min(starts, default=1)))}
+    meant = [understand(label) for label in codes.values()]
+    for label, answer in zip(codes.values(), meant, strict=True):
         if answer is None or is_no_opinion(answer):
             raise InputError(
                 f"The answer {label!r} has no place on a scale, and would be scored as if it had. "
@@ -241,7 +241,7 @@ def _coded(options: Options) -> dict[int, str]:
             )
         if meant.count(answer) > 1:
             raise InputError(f"`options` lists {label!r} twice. List each answer once.")
-    return coded
+    return codes
 
 
 def _checked(form: Questionnaire, source: str) -> Questionnaire:
