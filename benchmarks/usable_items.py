@@ -23,14 +23,15 @@ from traitlab.data.pools import item_pool
 from traitlab.data.tables.reading import read_table
 from traitlab.data.tables.writing import write_table
 from traitlab.items.prediction.screening import screen_items
-from traitlab.items.writing.generation import UNTRAINED, generate_items
-from traitlab.items.writing.tuning import cached_writer
+from traitlab.items.writing.generation import generate_items
+from traitlab.items.writing.tuning import fine_tune
 from traitlab.items.yields import remaining_items
+from traitlab.papers.hommel.writing import UNTRAINED
 
 
 def draw(data_dir):
     pool = item_pool(data_dir)
-    writers = [cached_writer(pool, recipe=recipe) for recipe in ("paper", "keyed")]
+    writers = [fine_tune(None, pool, recipe=recipe) for recipe in ("paper", "keyed")]
     samples = pd.concat(generate_items(writer, UNTRAINED, 200) for writer in writers)
     columns = ["pool", "recipe", "construct", "temperature", "asked_key", "text"]
     return samples.assign(pool=pool.name)[columns].assign(meaning="", key="", in_pool="")

@@ -1,5 +1,8 @@
 """Fine-tuning, sampling and copy screening beside the usual way. Loading the model is timed."""
 
+import os
+import subprocess
+import sys
 import tempfile
 
 import inputs
@@ -11,6 +14,7 @@ from scipy.stats import ks_2samp
 from timing import alone, row
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
 
+import traitlab as tl
 from traitlab.core import devices
 from traitlab.data.pools import starter_pool
 from traitlab.items.prediction.similarity import nearest_items
@@ -18,6 +22,13 @@ from traitlab.items.pretrained import locate
 from traitlab.items.writing import descent, language, pattern, sampling, tuning
 
 LABELS = ["Extraversion", "Neuroticism", "Pessimism", "Egoism", "Joviality"]
+# Each library's switch for running as on a processor with neither bfloat16 nor VNNI.
+AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+}
 
 
 def examples():
@@ -55,7 +66,7 @@ def tune_trainer():
             per_device_train_batch_size=20,  # as many steps as traitlab takes
             learning_rate=5e-4,
             warmup_steps=3,
-            bf16=language.has_bfloat16(),
+            bf16=devices.has_bfloat16(),
             use_cpu=devices.device() == "cpu",
             save_strategy="no",
             disable_tqdm=True,
@@ -78,7 +89,7 @@ def write_ours(folder, n):
 
 
 def write_generate(folder, n, batch_size):
-    dtype = torch.bfloat16 if language.has_bfloat16() else torch.float32
+    dtype = torch.bfloat16 if devices.has_bfloat16() else torch.float32
     torch.manual_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(
         folder, pad_token="<|endoftext|>", padding_side="left"
@@ -112,12 +123,26 @@ def nearest_loop(texts, pool):
     ]
 
 
+def propose(limits):
+    """Include the imports, which also must come after the limits are set."""
+    code = "import traitlab as tl; print(len(tl.write_scale('Envy: resenting others').scale))"
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | limits, check=True, stdout=subprocess.PIPE
+    )
+    return int(done.stdout)
+
+
 def quiet():
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
 
 def rows(_):
+    tl.open_writer()  # the download is not timed
+    for name, limits in {"": {}, ", AVX2 only": AVX2}.items():
+        ours = alone(propose, limits)
+        yield row(f"`write_scale` with the default writer{name}", ours, note=f"{ours.result} items")
+
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = alone(tune_ours, folder), alone(tune_trainer, before=quiet)
         note = f"held-out loss {ours.result:.2f}, {theirs.result:.2f}"

@@ -1,11 +1,13 @@
-"""Figures of a pool, of tuning a model on it, and of decoding."""
+"""Figures of a pool, of tuning a model on it and of decoding, and a list of the samples."""
 
-from collections.abc import Callable, Mapping
+import html
+from collections.abc import Callable, Sequence
 
 import ipywidgets
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from IPython.display import HTML
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -110,20 +112,39 @@ def temperature_slider(
     return ipywidgets.VBox([slider, picture])
 
 
-def plot_similarity(nearest: Mapping[str, pd.DataFrame], threshold: float) -> Figure:
+def plot_similarity(nearest: Sequence[tuple[str, pd.DataFrame]], threshold: float) -> Figure:
     """Draw each recipe's `similarity` to the nearest pool item."""
     figure, drawn = panels(1, len(nearest), 3.0, sharex=True, sharey=True)
-    for ax, (recipe, table) in zip(drawn, nearest.items(), strict=True):
+    for ax, (recipe, table) in zip(drawn, nearest, strict=True):
         values = table["similarity"]
-        sns.histplot(x=values, bins=40, binrange=(0, 1), color=RECIPE_COLOURS[recipe], ax=ax)
+        sns.histplot(
+            x=values, bins=40, binrange=(0, 1), color=RECIPE_COLOURS.get(recipe, BLUE), ax=ax
+        )
         line = ax.axvline(threshold, **BENCHMARK)
-        ax.set_title(f"{RECIPE_NAMES[recipe]} (N = {len(values):,})", size=9)
+        ax.set_title(f"{_recipe_name(recipe)} (N = {len(values):,})", size=9)
         ax.set_xlabel("Similarity to the nearest pool item")
     drawn[0].set_ylabel("Samples")
     drawn[0].locator_params(axis="y", integer=True)
     figure.legend([line], [f"Copies from {threshold:.2f}"], loc="outside lower center")
     figure.suptitle("Does the model write new items, or repeat the pool?")
     return figure
+
+
+def browse_samples(*samples: pd.DataFrame) -> HTML:
+    """List every sample of `generate_items`, folded by construct and recipe."""
+    folds = []
+    for (construct, recipe), rows in pd.concat(samples).groupby(["construct", "recipe"]):
+        table = rows[["text", "asked_key", "facet", "temperature"]].reset_index(drop=True)
+        table = table.drop(columns=[c for c in ("asked_key", "facet") if not table[c].any()])
+        table.index += 1
+        title = f"{construct}, {len(rows)} samples. {_recipe_name(str(recipe))}"
+        with pd.option_context("display.max_colwidth", None):
+            folds.append(f"<details><summary>{html.escape(title)}</summary>{table.to_html()}")
+    return HTML("".join(f'<div class="mathjax_ignore">{fold}</details></div>' for fold in folds))
+
+
+def _recipe_name(recipe: str) -> str:
+    return RECIPE_NAMES.get(recipe, "An untuned model")
 
 
 def _token_bars(ax: Axes, chances: pd.Series) -> None:

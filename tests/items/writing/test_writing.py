@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from traitlab import InputError
+from traitlab.core import devices
 from traitlab.data.pools import ItemPool, starter_pool
 from traitlab.items.constructs import Construct
 from traitlab.items.pretrained import locate
-from traitlab.items.writing import decoding, descent, language, pattern, sampling, tuning
-from traitlab.items.writing.generation import generate_items, parse_constructs
+from traitlab.items.writing import descent, language, pattern, sampling, tuning
+from traitlab.items.writing.generation import generate_items
 from traitlab.items.writing.guidance import Guidance
+from traitlab.papers.hommel import decoding
 
 # A language small enough for the tiny model to master: the label and key decide the verb.
 VERBS = {
@@ -41,7 +43,7 @@ TOY = ItemPool(
 @pytest.fixture(scope="module", autouse=True)
 def exact_arithmetic():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(language, "has_bfloat16", lambda: False)
+        patch.setattr(devices, "has_bfloat16", lambda: False)
         yield
 
 
@@ -236,12 +238,35 @@ def test_guidance_favours_plausible_lifted_tokens_and_tires_of_them():
     assert guidance.steer(logits, second, np.array([3]))[0, 1] == fresh[1]
 
 
-def test_a_chat_model_is_given_an_instruction(tmp_path):
-    folder = shutil.copytree(locate("tiny"), tmp_path / "chatty")
-    (folder / "chat_template.jinja").write_text("{{ messages[-1].content }} Answer: ")
-    samples = generate_items(folder, "Envy: wanting what others have", 3)
-    assert json.loads(samples["settings"][0])["prompt"] == "instruction"
-    assert samples["text"].str.startswith("I").all() and samples["model"].eq("chatty").all()
+@pytest.mark.parametrize("architecture", ["mamba", "mamba2", "llama"])
+def test_other_architectures_are_sampled_as_generate_would(model, architecture):
+    torch.manual_seed(0)
+    sizes = {
+        "mamba": {},
+        "mamba2": {"num_heads": 4, "head_dim": 8, "n_groups": 1, "state_size": 8, "chunk_size": 8},
+        "llama": {"intermediate_size": 16, "num_attention_heads": 2},
+    }[architecture]
+    config = transformers.AutoConfig.for_model(
+        architecture, vocab_size=2000, hidden_size=16, num_hidden_layers=2, eos_token_id=0, **sizes
+    )
+    config.initializer_range, config.tie_word_embeddings = 0.5, False
+    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    other = language.LanguageModel(network, model.tokenizer, False)
+    prompts = ["#Anger@", "#Anger@", "#Trust#Anger@I check with"]
+    ours = sampling.sample(other, prompts, top_k=1)["text"].tolist()
+    assert ours == [
+        sampling.search(other, prompt, 1)[0].split("\n")[0].rstrip() for prompt in prompts
+    ]
+    assert len(set(ours)) == 2 and len(set(ours[0].split())) > 5
+
+
+def test_the_batch_size_decides_how_many_steps_make_a_pass(tmp_path):
+    options = {"recipe": "paper", "steps": 2}
+    small, large = (
+        tuning.fine_tune(tmp_path / str(size), TOY, "tiny", batch_tokens=size, **options)
+        for size in (50, 200)
+    )
+    assert 3 < large.settings["epochs"] / small.settings["epochs"] < 5
 
 
 def test_models_that_could_run_code_are_refused(tmp_path):
@@ -263,12 +288,15 @@ def test_bad_requests_are_refused(tmp_path, paper):
     for message, call in {
         "not a folder here": lambda: locate(tmp_path / "absent"),
         "not an empty folder": lambda: tuning.fine_tune(tmp_path, TOY, "tiny"),
-        "recipe 'papr'": lambda: tuning.cached_writer(TOY, "tiny", recipe="papr"),
+        "recipe 'papr'": lambda: tuning.fine_tune(None, TOY, "tiny", recipe="papr"),
         "knows no keys": lambda: generate_items(paper, "Anger", key=-1),
         "whole number": lambda: generate_items(paper, "Anger", 10**9),
         "temperatures": lambda: generate_items(paper, "Anger", temperatures=[0]),
         "too long": lambda: generate_items("tiny", "Envy: " + "zq " * 200),
-        "twice": lambda: parse_constructs(["Envy", "envy: again"]),
+        "twice": lambda: generate_items(paper, ["Envy", "envy: again"]),
+        "No construct": lambda: generate_items(paper, []),
+        "Only a chat model": lambda: generate_items(paper, "Envy", respondents="nurses"),
+        "batch_tokens": lambda: tuning.fine_tune(None, TOY, "tiny", batch_tokens=0),
     }.items():
         with pytest.raises(InputError, match=message):
             call()
@@ -276,7 +304,7 @@ def test_bad_requests_are_refused(tmp_path, paper):
 
 @pytest.mark.slow
 def test_gpt2_keeps_its_probabilities_in_bfloat16(monkeypatch):
-    monkeypatch.setattr(language, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(devices, "has_bfloat16", lambda: True)
     folder, prompt = locate(tuning.GPT2), "#Pessimism@I am"
     ours = language.load(folder)
     stock = transformers.AutoModelForCausalLM.from_pretrained(folder).eval()

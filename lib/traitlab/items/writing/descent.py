@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from traitlab.core import devices
 from traitlab.core.errors import InputError
 from traitlab.core.progress import progress
 from traitlab.items.writing.language import LanguageModel, token_losses
@@ -47,7 +48,8 @@ def train(
         loss = token_losses(model, batch).sum() / _n_predicted(batch)
         if not loss.isfinite():
             raise InputError(f"Training diverged at step {step}. Lower the learning rate.")
-        loss.backward()
+        with devices.reproducible():
+            loss.backward()
         history[step] = (loss.item(), mean_loss(model, held_out) if step in checks else np.nan)
     for hook in hooks:
         hook.remove()

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +12,17 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.items.constructs import Construct, as_constructs
+from traitlab.items.constructs import Construct, Constructs, as_constructs
 from traitlab.items.prediction.predictor import MAX_TEXTS
-from traitlab.items.writing import pattern
+from traitlab.items.writing import instruction, pattern, server
+from traitlab.items.writing.instruction import Steering
 from traitlab.items.writing.tuning import Writer, open_writer
 
 if TYPE_CHECKING:
     from traitlab.items.writing.language import LanguageModel
 
+TEMPERATURES = (0.7, 0.9, 1.1)
+# Here until their importers have moved to papers/hommel/writing.py and `as_constructs`.
 TRAINED = (
     "Openness to Experience",
     "Conscientiousness",
@@ -26,19 +31,10 @@ TRAINED = (
     "Neuroticism",
 )
 UNTRAINED = ("Benevolence", "Egalitarianism", "Egoism", "Joviality", "Pessimism")
-TEMPERATURES = (0.7, 0.9, 1.1)  # the paper's
+parse_constructs = as_constructs
 _EXAMPLE_SETS, _EXAMPLES_SHOWN = 8, 2
-
-Constructs = str | Construct | Sequence[str | Construct]
-
-
-def parse_constructs(constructs: Constructs) -> list[Construct]:
-    """Read names, or "name: definition". An empty list stands for the paper's ten labels."""
-    entries = [constructs] if isinstance(constructs, str | Construct) else list(constructs)
-    return as_constructs(
-        [_parse(entry) if isinstance(entry, str) else entry for entry in entries]
-        or [*TRAINED, *UNTRAINED]
-    )
+_LONGEST_DEFINITION = 1000
+_COLUMNS = ["text", "construct", "asked_key", "temperature", "ended", "facet"]
 
 
 def generate_items(
@@ -47,70 +43,122 @@ def generate_items(
     n: int = 100,
     *,
     key: int = 0,
-    temperatures: Sequence[float] = TEMPERATURES,
+    temperatures: Sequence[float] | None = None,
     respondents: str = "",
     time_frame: str = "",
     reading_level: str = "",
+    facets: Sequence[str] = (),
+    examples: Sequence[str | tuple[str, int]] = (),
     seed: int = 0,
 ) -> pd.DataFrame:
     """Draw `n` candidate items for each construct. Nothing is screened or left out.
 
-    A model tuned by the paper's recipe is sampled as in the paper: from the label alone, with no
-    top-k or top-p. Any other is asked for a key, shown the construct's definition and examples
-    (its markers, or items that the pool had for it), and guided towards it.
+    A chat model, such as the default writer, names the construct's facets and then writes items
+    for each. A model tuned by the paper's recipe is sampled from the label alone, with no top-k or
+    top-p. Any other is asked for a key, shown the construct's definition and examples (its
+    markers, or items that the pool had for it), and guided towards it.
 
     Parameters
     ----------
-    writer : Writer, or the name or folder of any causal language model
-        One with a chat template that traitlab has not tuned is given an instruction.
+    writer : Writer, str, Path or None
+        See `open_writer`. None is the default writer.
     constructs : str, Construct, or a sequence of them
     key : {0, 1, -1}
-        Ask for positively or negatively keyed items; 0 asks for two positive to one negative.
-    temperatures : sequence of float
-        Each gets an equal share of the samples.
+        Ask for positively or negatively keyed items, or with 0 for both.
+    temperatures : sequence of float, optional
+        They share the samples. By default a chat model has 0.7, and any other also 0.9 and 1.1.
+    respondents, time_frame, reading_level : str
+        Wishes in plain words, such as "nurses", "the past week" and "age 10". These and the next
+        two need a chat model.
+    facets : sequence of str
+        The sides of the construct to write about, in place of those that the model would name.
+    examples : sequence of str or of (str, key)
+        Items whose style to follow. A text alone counts as positively keyed.
 
     Returns
     -------
     DataFrame with a row for each sample
-        `text`, `construct`, `asked_key` (0 if it knows none), `ended` (False if cut off),
-        `recipe`, `model`, `temperature`, `settings` (JSON) and `seed`.
+        `text`, `construct`, `asked_key` (0 if it knows none), `temperature`, `ended` (False if
+        cut off), `facet`, `recipe`, `model`, `settings` (JSON) and `seed`.
     """
-    wanted = parse_constructs(constructs)
+    wanted = as_constructs(constructs)
+    steering = Steering(respondents, time_frame, reading_level, facets, examples)
+    _check(wanted, n, key, temperatures, seed)
     writer = open_writer(writer)
-    _check(writer, n * len(wanted), key, temperatures)
-    keys = [key] if key or not writer.knows_keys else [1, -1, 1]
-    cells = list(product(keys, temperatures))
-    rows = [(c.name, *cells[number % len(cells)]) for c in wanted for number in range(n)]
-    plan = pd.DataFrame(rows, columns=["construct", "asked_key", "temperature"])
-
-    from traitlab.items.writing import language
-
-    draw = _as_in_the_paper if writer.recipe == "paper" else _guided
-    drawn, how = draw(language.load(writer.folder), writer, wanted, plan, seed)
-    samples = pd.concat([drawn["text"].map(_tidy), plan, drawn["ended"]], axis=1)
+    if key and not writer.knows_keys:
+        raise InputError("This model knows no keys. Tune with recipe='keyed' on a pool with keys.")
+    if writer.recipe == "instructed":
+        heat = [0.7] if temperatures is None else list(temperatures)
+        samples = instruction.write(_answerer(writer), wanted, steering, n, key, heat, int(seed))
+        how: dict[str, object] = {"decoding": "facets first", **steering.given}
+        if not samples["ended"].any():
+            raise InputError(
+                f"{writer.name} answered with no items in the form that it was shown. It may have "
+                "declined the construct, or be too small. Reword the construct, or change writers."
+            )
+    elif steering.given:
+        raise InputError(
+            f"Only a chat model can be given `{next(iter(steering.given))}`, and {writer.name} is "
+            "none. Use the default writer, or put your wishes into the construct's definition."
+        )
+    else:
+        heat = list(TEMPERATURES if temperatures is None else temperatures)
+        samples, how = _continued(writer, wanted, n, key, heat, seed)
     described = {c.name: {"definition": c.definition, "markers": c.markers} for c in wanted}
-    settings = plan["construct"].map(
-        {name: json.dumps(writer.settings | how | given) for name, given in described.items()}
-    )
+    settings = [
+        json.dumps(writer.settings | how | described[name] | ({"facet": facet} if facet else {}))
+        for name, facet in zip(samples["construct"], samples["facet"], strict=True)
+    ]
+    samples = samples.assign(text=samples["text"].map(_tidy))[_COLUMNS]
     return samples.assign(recipe=writer.recipe, model=writer.name, settings=settings, seed=seed)
 
 
-def _parse(entry: str) -> Construct:
-    name, _, definition = " ".join(entry.split()).partition(":")
-    if len(name) > 80:
-        raise InputError(f"{name!r} is too long for a construct's name. Write 'Name: definition'.")
-    return Construct(name.strip(), definition.strip())
-
-
-def _check(writer: Writer, total: int, key: int, temperatures: Sequence[float]) -> None:
-    if not isinstance(total, int | np.integer) or not 0 < total <= MAX_TEXTS:
+def _check(
+    wanted: list[Construct], n: int, key: int, temperatures: Sequence[float] | None, seed: int
+) -> None:
+    if not wanted:
+        raise InputError(
+            "No construct was named. Give one, such as 'Envy: resenting others' luck'."
+        )
+    if any(len(construct.definition) > _LONGEST_DEFINITION for construct in wanted):
+        raise InputError(f"A definition is too long. Keep to {_LONGEST_DEFINITION:,} characters.")
+    if not isinstance(n, int | np.integer) or not 0 < n * len(wanted) <= MAX_TEXTS:
         raise InputError(f"Ask for a whole number of samples, from 1 to {MAX_TEXTS:,} in all.")
     if key not in (0, 1, -1):
         raise InputError(f"The key is 1, -1, or 0 for both, not {key!r}.")
-    if key and not writer.knows_keys:
-        raise InputError("This model knows no keys. Tune with recipe='keyed' on a pool with keys.")
-    if not len(temperatures) or not all(0.01 <= value <= 10 for value in temperatures):
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    if temperatures is not None and not (
+        np.ndim(temperatures) == 1
+        and len(temperatures)
+        and all(isinstance(value, Real) and 0.01 <= float(value) <= 10 for value in temperatures)
+    ):
         raise InputError("Give temperatures from 0.01 to 10, such as [0.7, 0.9, 1.1].")
+
+
+def _answerer(writer: Writer) -> instruction.Answerer:
+    if not writer.folder:
+        return partial(server.answer, writer.name)
+    from traitlab.items.writing import chat
+
+    return chat.answerer(writer.folder)
+
+
+def _continued(
+    writer: Writer, wanted: list[Construct], n: int, key: int, heat: list[float], seed: int
+) -> tuple[pd.DataFrame, dict[str, object]]:
+    """Draw from a model that continues a pattern, and say how."""
+    from traitlab.items.writing import language
+
+    cells = list(product([key] if key or not writer.knows_keys else [1, -1, 1], heat))
+    rows = [(c.name, *cells[number % len(cells)]) for c in wanted for number in range(n)]
+    plan = pd.DataFrame(rows, columns=["construct", "asked_key", "temperature"])
+    model = language.load(writer.folder)
+    if writer.recipe == "paper":
+        drawn, how = _as_in_the_paper(model, writer, plan, seed), "plain"
+    else:
+        drawn, how = _guided(model, writer, wanted, plan, seed), "guided"
+    return plan.join(drawn).assign(facet=""), {"decoding": how}
 
 
 def _tidy(text: str) -> str:
@@ -119,32 +167,27 @@ def _tidy(text: str) -> str:
 
 
 def _as_in_the_paper(
-    model: LanguageModel, writer: Writer, _: list[Construct], plan: pd.DataFrame, seed: int
-) -> tuple[pd.DataFrame, dict[str, str]]:
+    model: LanguageModel, writer: Writer, plan: pd.DataFrame, seed: int
+) -> pd.DataFrame:
     from traitlab.items.writing.sampling import sample
 
     labels = [
         writer.trained_label(name) or name[0].upper() + name[1:] for name in plan["construct"]
     ]
     prompts = [pattern.paper_prompt([label]) for label in labels]
-    return sample(model, prompts, plan["temperature"].tolist(), seed=seed), {"decoding": "plain"}
+    return sample(model, prompts, plan["temperature"].tolist(), seed=seed)
 
 
 def _guided(
     model: LanguageModel, writer: Writer, wanted: list[Construct], plan: pd.DataFrame, seed: int
-) -> tuple[pd.DataFrame, dict[str, str]]:
+) -> pd.DataFrame:
     from traitlab.items.writing.guidance import Guidance
     from traitlab.items.writing.sampling import sample
 
-    is_chat = writer.recipe == "untuned" and bool(model.tokenizer.chat_template)
     # Left to itself, a small untuned model starts by talking about the task.
     opening = "I" if writer.recipe == "untuned" else ""
 
     def prompt(label: str, key: int, examples: list[tuple[str, int]], definition: str) -> str:
-        if is_chat:
-            turns = pattern.chat_turns(label, key, examples, definition)
-            options = {"tokenize": False, "add_generation_prompt": True}
-            return model.tokenizer.apply_chat_template(turns, **options) + opening
         line = pattern.keyed_prompt(label, key, examples, definition)
         return f"{pattern.primer()}{line} {opening}" if opening else line
 
@@ -166,8 +209,7 @@ def _guided(
     )
     heat = plan["temperature"].tolist()
     drawn = sample(model, prompts, heat, guidance=guidance, stops=".!?\n", seed=seed)
-    how = {"decoding": "guided", "prompt": "instruction" if is_chat else "list"}
-    return drawn.assign(text=opening + drawn["text"]), how
+    return drawn.assign(text=opening + drawn["text"])
 
 
 def _example_sets(

@@ -1,8 +1,7 @@
 """A causal language model in memory, in the fastest arithmetic that the device has."""
 
-import ctypes
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,8 @@ from transformers.pytorch_utils import Conv1D
 
 from traitlab.core import devices
 from traitlab.core.errors import InputError
-from traitlab.items.prediction.encoder import fastest_dtype
+
+_SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,17 @@ class LanguageModel:
     tokenizer: Any
     half: bool
 
-    def arithmetic(self) -> AbstractContextManager[None]:
-        """Return the context in which to call the network."""
-        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=self.half)
+    @contextmanager
+    def arithmetic(self) -> Iterator[None]:
+        """Call the network inside this."""
+        precision = torch.autocast(self.network.device.type, torch.bfloat16, enabled=self.half)
+        with devices.reproducible(), precision:
+            yield
+
+    @property
+    def longest(self) -> int:
+        """The most tokens that the network can read."""
+        return getattr(self.network.config, "max_position_embeddings", 2048)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Tokenize, opening each text with the start token unless it has a special one."""
@@ -54,38 +62,62 @@ class LanguageModel:
         return np.array([*self.tokenizer.all_special_ids, *found])
 
 
-def load(folder: str | Path) -> LanguageModel:
-    """Read a model from a folder of safetensors, running none of its code."""
-    _return_freed_memory()
+@contextmanager
+def opening(folder: str | Path) -> Iterator[tuple[Any, Any]]:
+    """Give a folder's tokenizer and configuration, running none of its code.
+
+    Inside, transformers is silent, and a model that cannot be read raises an `InputError`.
+    """
+    verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    safely = {"local_files_only": True, "trust_remote_code": False}
+    hook = transformers.logging.set_tqdm_hook(_no_bar)
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-        config = transformers.AutoConfig.from_pretrained(folder, **safely)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
+        config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
         if tokenizer.eos_token_id is None or not tokenizer.tokenize("I worry"):
             raise ValueError("its tokenizer is missing or has no end token")
-        if getattr(config, "activation_function", "") == "gelu_new":
-            config.activation_function = "gelu_pytorch_tanh"  # the same function in one pass
-        network, report = transformers.AutoModelForCausalLM.from_pretrained(
-            folder,
-            config=config,
-            dtype=torch.float32,
-            use_safetensors=True,
-            attn_implementation="eager",  # faster than the fused kernels on texts this short
-            output_loading_info=True,
-            **safely,
-        )
-        if report["missing_keys"] or hasattr(network, "roberta"):
-            raise ValueError("it was not trained to continue text")
-    except (OSError, ValueError, SafetensorError) as error:
+        yield tokenizer, config
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise InputError(
             f"The model in {folder} cannot write items: {str(error).splitlines()[0]}. Choose a "
             "causal language model that needs no code of its own, such as openai-community/gpt2."
         ) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+        transformers.logging.set_tqdm_hook(hook)
+
+
+def _no_bar(factory: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return factory(*args, **kwargs | {"disable": True})
+
+
+def read_network(folder: str | Path, config: Any, dtype: torch.dtype) -> Any:
+    """Read the weights, from safetensors only. Call it inside `opening`."""
+    network, report = transformers.AutoModelForCausalLM.from_pretrained(
+        folder,
+        config=config,
+        dtype=dtype,
+        use_safetensors=True,
+        attn_implementation="eager",  # faster than the fused kernels on texts this short
+        output_loading_info=True,
+        **_SAFELY,
+    )
+    if report["missing_keys"] or hasattr(network, "roberta"):
+        raise ValueError("it was not trained to continue text")
+    return network
+
+
+def load(folder: str | Path) -> LanguageModel:
+    """Read a model that can be tuned or sampled."""
+    with opening(folder) as (tokenizer, config):
+        if getattr(config, "activation_function", "") == "gelu_new":
+            config.activation_function = "gelu_pytorch_tanh"  # the same function in one pass
+        network = read_network(folder, config, torch.float32)
     if config.model_type == "gpt2" and config.tie_word_embeddings:
         _centre_logits(network.transformer)
-    model = LanguageModel(network.to(devices.device()).eval(), tokenizer, has_bfloat16())
+    # A state-space model's recurrence adds up its rounding errors.
+    half = devices.has_bfloat16() and not network._is_stateful
+    model = LanguageModel(network.to(devices.device()).eval(), tokenizer, half)
     if model.half:  # the matrices only: norms and the residual stream keep their precision
         for layer in network.modules():
             if isinstance(layer, torch.nn.Linear | Conv1D):
@@ -107,21 +139,6 @@ def token_losses(model: LanguageModel, rows: Sequence[Sequence[int]]) -> torch.T
         logits.flatten(0, 1), tokens[:, 1:].flatten(), reduction="none"
     )
     return losses.view(len(rows), -1).float() * mask[:, 1:]
-
-
-def _return_freed_memory() -> None:
-    """Stop glibc from keeping a gigabyte of freed tensors, whose sizes change at every step."""
-    mmap_threshold = -3  # from malloc.h
-    with suppress(AttributeError, OSError, TypeError):  # other systems have no such calls
-        ctypes.CDLL(None).mallopt(mmap_threshold, 4 * 2**20)
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def has_bfloat16() -> bool:
-    """Tell whether the device multiplies in bfloat16 natively."""
-    if devices.device() == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return fastest_dtype("cpu") == torch.bfloat16
 
 
 @torch.no_grad()

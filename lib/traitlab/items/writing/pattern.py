@@ -65,29 +65,9 @@ def keyed_examples(items: pd.DataFrame, rng: np.random.Generator) -> list[str]:
     return lists
 
 
-def chat_turns(
-    label: str, key: int, examples: Iterable[tuple[str, int]] = (), definition: str = ""
-) -> list[dict[str, str]]:
-    """Ask an instruction-tuned model for one item, after showing it a few good answers."""
-    shown = [*_SHOWN[:2], *((label, sign, text) for text, sign in examples)]
-    turns = []
-    for name, sign, text in shown:
-        turns += [("user", _request(name, sign, "")), ("assistant", text)]
-    turns += [("user", _request(label, key, definition))]
-    return [{"role": role, "content": content} for role, content in turns]
-
-
 def primer() -> str:
     """Return a few lines that show the keyed pattern to a model that was not tuned on it."""
     return "".join(_keyed_lines(label, [(text, key)]) for label, key, text in _SHOWN)
-
-
-def _request(label: str, key: int, definition: str) -> str:
-    meaning = f" ({definition.rstrip('.')})" if definition else ""
-    return (
-        f"Write a short questionnaire item in which a person {'low' if key < 0 else 'high'} in "
-        f"{label.lower() or 'some trait'}{meaning} describes a habit or feeling."
-    )
 
 
 def _keyed_lines(label: str, examples: Iterable[tuple[str, int]]) -> str:

@@ -5,6 +5,7 @@ network's input. A row splits when its samples part, and goes when they have end
 """
 
 from collections.abc import Callable, Sequence
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def sample(
     codes, distinct = pd.factorize(np.array([*prompts, *contrasts], dtype=object))
     rows, encoded = codes.reshape(-1, n), model.encode(distinct)  # rows: (1 or 3, samples)
     lengths = np.array([len(row) for row in encoded])
-    if lengths.max() + MAX_TOKENS > getattr(model.network.config, "max_position_embeddings", 2048):
+    if lengths.max() + MAX_TOKENS > model.longest:
         raise InputError("A prompt is too long for this model. Shorten the definition or examples.")
     heat = torch.tensor(np.broadcast_to(temperature, n), dtype=torch.float32)[:, None]
     # Each sample has its own random numbers, so its draws do not depend on its batch.
@@ -92,7 +93,8 @@ def sample(
 
     size = len(rows) * (lengths.max() + MAX_TOKENS // 4)
     drawn: list[list[int]] = []
-    for batch in progress(np.array_split(np.arange(n), -(-n * size // _CACHED_TOKENS)), "Writing"):
+    batches = np.array_split(np.arange(n), min(-(-n * size // _CACHED_TOKENS), n))
+    for batch in progress(batches, "Writing"):
         drawn += _continue(model, encoded, rows[:, batch], batch, choose, endings)
     texts = model.tokenizer.batch_decode(drawn, skip_special_tokens=True)
     lines = [text.split("\n")[0].rstrip() for text in texts]
@@ -112,18 +114,22 @@ def _continue(
     drawn: dict[int, list[int]] = {number: [] for number in who}
     used, rows = np.unique(rows, return_inverse=True)
     tokens, mask = model.pad([prompts[number] for number in used], "left")
-    memory = None
+    memory, has_positions = None, "position_ids" in signature(model.network.forward).parameters
     for step in range(MAX_TOKENS):
-        unread = slice(0 if memory is None else -1, None)
+        positions = {"position_ids": (mask.cumsum(-1) - 1).clamp(min=0)} if has_positions else {}
+        # Each architecture knows what it needs; Mamba, for one, takes a mask only at first.
+        inputs = model.network.prepare_inputs_for_generation(
+            tokens,
+            next_sequence_length=None if memory is None else 1,
+            attention_mask=mask,
+            cache=memory,
+            use_cache=True,
+            is_first_iteration=memory is None,
+            logits_to_keep=1,
+            **positions,
+        )
         with model.arithmetic():
-            output = model.network(
-                input_ids=tokens[:, unread],
-                attention_mask=mask,
-                position_ids=(mask.cumsum(-1) - 1).clamp(min=0)[:, unread],
-                cache=memory,
-                use_cache=True,
-                logits_to_keep=1,
-            )
+            output = model.network(**inputs)
         logits, memory = output.logits[:, -1], output.get("cache")
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(who), _BLOCK)]
         chosen = torch.cat([choose(logits, rows[:, b], who[b], step) for b in blocks]).cpu().numpy()

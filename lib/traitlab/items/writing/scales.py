@@ -1,5 +1,7 @@
-"""From screened items to scales: a shortlist for the judges, and the choice among their picks."""
+"""From a construct's name to a proposed scale, in one call."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.pools import starter_pool
-from traitlab.items.constructs import Construct
+from traitlab.data.pools import ItemPool, as_pool
+from traitlab.items.constructs import Construct, Constructs, as_constructs
 from traitlab.items.prediction import predictor
-from traitlab.items.prediction.screening import Existing, screen_items
-from traitlab.items.prediction.selection import select_items
-from traitlab.items.writing.generation import Constructs, generate_items, parse_constructs
+from traitlab.items.prediction.review import Existing
+from traitlab.items.prediction.screening import screen_items
+from traitlab.items.prediction.selection import MAX_PICKS, select_items
+from traitlab.items.writing.generation import generate_items
+from traitlab.items.writing.instruction import Steering
 from traitlab.items.writing.tuning import Writer, open_writer
 from traitlab.items.yields import remaining_items
 
-SHOWN = ["id", "text", "construct", "key", "predicted_fit", "flags"]
-PREDICTED = "Fit, keys and reliability are predicted from wording."
-UNRATED = "Automatic screening stands in for the judges."
-_DRAWS = 40
+_SHOWN = ["id", "text", "construct", "key", "facet", "endorsement", "predicted_fit", "flags"]
+LEAST_SAMPLES, _SAMPLES_AN_ITEM, _UNINSTRUCTED_SAMPLES = 40, 6, 300
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Proposal:
     Attributes
     ----------
     scale : DataFrame
-        The proposed items: `id`, `text`, `construct`, `key`, `predicted_fit` and `flags`. There
-        are fewer than asked for if fewer passed the screen.
+        The proposed items: `id`, `text`, `construct`, `key`, `facet`, `endorsement`,
+        `predicted_fit`, `flags` and `author`. There are fewer than asked for if fewer passed.
     pool : DataFrame
         All items that passed the screen, best first, with the same columns.
     ledger : DataFrame
@@ -63,145 +65,93 @@ class Proposal:
 
 def write_scale(
     construct: str | Construct,
-    writer: Writer | str | Path,
+    writer: Writer | str | Path | None = None,
     pool: Existing | None = None,
     *,
     n: int = 5,
-    n_samples: int = 300,
+    n_samples: int | None = None,
     others: Constructs = (),
+    respondents: str = "",
+    time_frame: str = "",
+    reading_level: str = "",
+    facets: Sequence[str] = (),
+    examples: Sequence[str | tuple[str, int]] = (),
     seed: int = 0,
 ) -> Proposal:
-    """Go from a construct's name to a ranked pool of new items and a proposed scale.
+    """Write items for a construct, screen them, and propose a scale with a third or more reversed.
 
     Parameters
     ----------
     construct : str or Construct
         A name, "name: definition", or a `Construct` with markers (see `factor_construct`).
-    writer : Writer, or a model's name or folder
-        Best from `fine_tune`; see `generate_items`.
+    writer : Writer, str or Path, optional
+        See `open_writer`. The default needs no tuning and no key, and a download of 6.2 GB.
     pool : ItemPool, a table's path, or a sequence of str, optional
-        The items that must not be copied: by default those that the writer was tuned on, or the
-        starter pool's if it is untuned.
-    n, n_samples : int
-        How many items to propose, and how many to draw.
+        Items that must not be copied; by default those that the writer was tuned on, if any.
+    n : int
+        How many items to propose.
+    n_samples : int, optional
+        How many to draw: from a chat model six for each item but at least 40, and else 300.
     others : optional
         Constructs that the scale should be distinct from.
+    respondents, time_frame, reading_level, facets, examples
+        Steer a chat model; see `generate_items`.
     """
-    _check_size(n)
-    wanted = parse_constructs([construct, *(parse_constructs(others) if others else [])])
-    writer = writer if isinstance(writer, Writer) else open_writer(writer)
-    existing = (writer.stems or starter_pool()) if pool is None else pool
-    samples = generate_items(writer, wanted[0], n_samples, seed=seed)
-    ledger = screen_items(samples, existing, wanted)
-    ranked = rank_items(ledger)
-    scale = choose_scales(ranked.head(predictor.MAX_MATRIX), wanted, n)
-    return Proposal(scale, ranked, ledger, _predicted_alpha(scale))
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or not 1 <= n <= MAX_PICKS:
+        raise InputError(f"A scale cannot have {n!r} items. Ask for 1 to {MAX_PICKS}.")
+    target, *rivals = as_constructs([construct, *as_constructs(others)])
+    steering = Steering(respondents, time_frame, reading_level, facets, examples)
+    existing = _texts_of(pool)  # before the long wait, in case it cannot be read
+    writer = open_writer(writer)
+    if n_samples is None:
+        enough = max(LEAST_SAMPLES, _SAMPLES_AN_ITEM * n)
+        n_samples = enough if writer.recipe == "instructed" else _UNINSTRUCTED_SAMPLES
+    samples = generate_items(writer, target, n_samples, seed=seed, **vars(steering))
+    existing = [*(writer.stems if pool is None else existing), *dict(steering.examples)]
+    return propose(screen_items(samples, existing, [target, *rivals]), target, n, rivals)
 
 
-def rank_items(ledger: pd.DataFrame) -> pd.DataFrame:
-    """Order each construct's kept items by predicted fit, with flagged items after the rest."""
-    kept = ledger[ledger["kept"]]
-    constructs = pd.factorize(kept["construct"])[0]
-    order = np.lexsort((-kept["predicted_fit"], kept["flags"].ne(""), constructs))
-    return kept.iloc[order][SHOWN].reset_index(drop=True)
+def _texts_of(pool: Existing | None) -> list[str]:
+    if isinstance(pool, ItemPool | str | Path):
+        return as_pool(pool).stems
+    return predictor.check_texts(() if pool is None else pool)
 
 
-def shortlist(ledger: pd.DataFrame, n: int, *, ranked: bool = True) -> pd.DataFrame:
-    """Take up to `n` kept items a construct for judges to rate.
-
-    Ranked, the best of each key take turns. Unranked, as in the paper, they come as drawn.
-    """
-    if not ledger["kept"].any():
-        raise InputError(
-            "No item passed the screen; the funnel shows why. Draw more samples, give the "
-            "constructs definitions, or tune a larger model."
-        )
-    items = rank_items(ledger) if ranked else ledger[ledger["kept"]][SHOWN]
-    turn = items.groupby(["construct", "key"] if ranked else "construct").cumcount()
-    taken = items.loc[turn.sort_values(kind="stable").index].groupby("construct").head(n)
-    return taken.sort_index().reset_index(drop=True)
-
-
-def automatic_verdicts(candidates: pd.DataFrame) -> pd.DataFrame:
-    """Stand in for two judges with two checks, each of which rejects a construct's worst fifth.
-
-    One goes by the predicted fit to the construct, the other by the predicted correlation with
-    the construct's other candidates. Neither can tell sense from nonsense.
-    """
-    items = candidates.set_index("id")
-    company = pd.Series(0.0, items.index)
-    for _, rows in items.groupby("construct"):
-        signs = rows["key"].to_numpy()
-        predicted = predictor.predict_correlations(rows["text"].tolist()).to_numpy()
-        company[rows.index] = signs * (predicted @ signs)
-    scores = pd.DataFrame({"automatic fit": items["predicted_fit"], "automatic company": company})
-    passed = scores.groupby(items["construct"]).rank(pct=True) > 0.2
-    return passed.mul(items["key"], axis=0).astype(float)
-
-
-def choose_scales(
-    items: pd.DataFrame, constructs: Constructs, n: int, *, at_random: bool = False, seed: int = 0
-) -> pd.DataFrame:
-    """Take `n` of each construct's items, or all if it has no more.
-
-    `select_items` chooses, unless they are drawn `at_random` as in the paper. Keys stay as given,
-    since judges may have set them.
-    """
-    _check_size(n)
-    wanted, rng = parse_constructs(constructs), np.random.default_rng(seed)
-    scales = []
-    for construct in wanted:
-        rows = items[items["construct"] == construct.name]
-        if len(rows) > n and at_random:
-            rows = rows.sample(n, random_state=rng)
-        elif len(rows) > n:
-            others = [other for other in wanted if other is not construct]
-            rows = rows.iloc[select_items(rows["text"].tolist(), construct, n, others=others).index]
-        scales.append(rows)
-    return pd.concat(scales, ignore_index=True)
-
-
-def compare_with_chance(
-    chosen: pd.DataFrame, constructs: Constructs, baseline: pd.DataFrame, *, seed: int = 0
-) -> pd.DataFrame:
-    """Set each scale's predicted alpha beside that of scales drawn at random from a ledger.
-
-    Returns
-    -------
-    DataFrame indexed by construct
-        `items` and `chosen` (the scale's size and predicted alpha), and the median (`random`),
-        10th (`low`) and 90th percentile (`high`) for as many of `baseline`'s kept items;
-        these are NaN if it has too few.
-    """
-    rng, rows = np.random.default_rng(seed), {}
-    for name in (construct.name for construct in parse_constructs(constructs)):
-        scale = chosen[chosen["construct"] == name]
-        kept = baseline[baseline["kept"] & baseline["construct"].eq(name)]
-        size = len(scale) if len(kept) >= len(scale) else 0  # a shorter scale is no fair rival
-        alphas = [_predicted_alpha(kept.sample(size, random_state=rng)) for _ in range(_DRAWS)]
-        rows[name] = [len(scale), _predicted_alpha(scale), *np.quantile(alphas, [0.5, 0.1, 0.9])]
-    columns = ["items", "chosen", "random", "low", "high"]
-    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("construct")
-
-
-def summary(alphas: pd.DataFrame, n: int) -> str:
-    """Put the result of `compare_with_chance` into words, naming scales of fewer than `n` items."""
-    compared = alphas.dropna()
-    short = ", ".join(f"{name} ({size})" for name, size in alphas["items"].items() if size < n)
-    means = (
-        f"The scales' mean predicted alpha is {compared['chosen'].mean():.2f}, against "
-        f"{compared['random'].mean():.2f} for random, unrated items of the paper's recipe."
+def propose(
+    ledger: pd.DataFrame, construct: Construct, n: int, rivals: Sequence[Construct] = ()
+) -> Proposal:
+    """Choose `n` of a ledger's items, all of one construct."""
+    facet = ledger["settings"].map(lambda settings: json.loads(settings or "{}").get("facet", ""))
+    kept = ledger.assign(facet=facet)[ledger["kept"]]
+    kept = kept.sort_values("endorsement", ascending=False, kind="stable")
+    # A chat model nearly always writes the key that it means, so an item that reads otherwise to
+    # the review is ambiguous at best.
+    is_clear = kept["recipe"].ne("instructed") | kept["key"].eq(kept["asked_key"])
+    sides = {key: kept[is_clear & kept["key"].eq(key)] for key in (1, -1)}
+    n_reversed = max(-(-n // 3) * (n > 1), n - len(sides[1]))
+    low = _pick(sides[-1], construct, n_reversed, rivals, kept.iloc[:0])
+    high = _pick(sides[1], construct, n - len(low), rivals, low)
+    scale, ranked = (
+        rows[_SHOWN].assign(author="machine").reset_index(drop=True)
+        for rows in (pd.concat([high, low]), kept[is_clear])
     )
-    lack = f" Too few items were endorsed for {short}."
-    return (means * (len(compared) > 0) + lack * bool(short)).strip()
+    texts, keys = scale["text"].tolist(), scale["key"].tolist()
+    alpha = predictor.predict_reliability(texts, keys) if len(scale) > 1 else np.nan
+    return Proposal(scale, ranked, ledger, alpha)
 
 
-def _predicted_alpha(scale: pd.DataFrame) -> float:
-    if len(scale) < 2:
-        return np.nan
-    return predictor.predict_reliability(scale["text"].tolist(), scale["key"].tolist())
-
-
-def _check_size(n: int) -> None:
-    if n < 1:
-        raise InputError(f"A scale cannot have {n} items. Ask for one or more.")
+def _pick(
+    rows: pd.DataFrame,
+    construct: Construct,
+    n: int,
+    rivals: Sequence[Construct],
+    taken: pd.DataFrame,
+) -> pd.DataFrame:
+    """Choose `n` rows, best first, from as many facets as can be, and other ones than `taken`."""
+    if len(rows) <= n or not n:
+        return rows.head(n)
+    turn = rows.groupby("facet").cumcount()
+    turn += rows["facet"].map(taken["facet"].value_counts()).fillna(0).astype(int)
+    rows = rows[turn <= turn.nsmallest(n).max()] if rows["facet"].any() else rows
+    texts = rows["text"].head(predictor.MAX_MATRIX).tolist()
+    return rows.iloc[select_items(texts, construct, n, others=rivals).index]

@@ -1,6 +1,7 @@
 """Teaching a language model which items go with which construct."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from traitlab.core.errors import InputError
 from traitlab.core.files import sha256
 from traitlab.data.pools import ItemPool, as_pool
 from traitlab.items.pretrained import locate
-from traitlab.items.writing import pattern
+from traitlab.items.writing import pattern, server
 
 if TYPE_CHECKING:
     from traitlab.items.writing.language import LanguageModel
@@ -37,7 +38,9 @@ class Writer:
     name : str
         The pretrained model and its revision.
     folder : str
-    recipe : {"paper", "keyed", "untuned"}
+        Empty for a model on a server.
+    recipe : {"instructed", "paper", "keyed", "untuned"}
+        A chat model is instructed; any other that traitlab has not tuned continues a list.
     settings : dict
         How it was tuned, with the `epochs` that this came to and the `sha256` of the weights.
     examples : DataFrame
@@ -62,7 +65,7 @@ class Writer:
     @property
     def knows_keys(self) -> bool:
         """Whether it can be asked for a key: not by the paper's recipe, nor from a keyless pool."""
-        return self.recipe == "untuned" or (self.recipe == "keyed" and self.examples["key"].any())
+        return self.recipe != "paper" and (self.recipe != "keyed" or self.examples["key"].any())
 
     @property
     def label_accuracy(self) -> float:
@@ -75,7 +78,7 @@ class Writer:
         return next((label for label in labels if label.casefold() == name.casefold()), "")
 
     def __repr__(self) -> str:
-        if self.recipe == "untuned":
+        if self.recipe not in LEARNING_RATES:
             return f"{self.name}, not tuned."
         before, after = self.losses["held_out"].iloc[[0, -1]]
         return (
@@ -147,19 +150,24 @@ def fine_tune(
     return open_writer(folder)
 
 
-def cached_writer(pool: ItemPool, model: str | Path = GPT2, **options: Any) -> Writer:
-    """Call `fine_tune`, keeping the model in the cache and reusing it for the same arguments."""
-    return fine_tune(None, pool, model, **options)
-
-
 def open_writer(model: Writer | str | Path | None = None) -> Writer:
-    """Open a folder that `fine_tune` filled, or take any causal model as it is."""
+    """Find a writer's files, downloading them if need be. A server is sent nothing yet.
+
+    Parameters
+    ----------
+    model : str or Path, optional
+        A folder that `fine_tune` filled, any causal model's name or folder, or "model@address"
+        for an OpenAI-compatible server. None is the default writer, a download of 6.2 GB.
+    """
     if isinstance(model, Writer):
         return model
     model = DEFAULT_WRITER if model is None else model
+    if server.is_address(model):
+        return Writer("@".join(server.split_address(str(model))), "", "instructed")
     folder = locate(model)
     if not (folder / _RECORD).exists():
-        return Writer(_name(model, folder), str(folder))
+        recipe = "instructed" if _has_chat_template(folder) else "untuned"
+        return Writer(_name(model, folder), str(folder), recipe)
     try:
         record = json.loads((folder / _RECORD).read_bytes())
         if record["format"] != _FORMAT:
@@ -188,6 +196,13 @@ def split_by_stem(items: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.Data
     size = min(round(_HELD_OUT_SHARE * len(stems)), _MOST_HELD_OUT)
     held_out = items["text"].isin(stems.sample(size, random_state=seed))
     return items[~held_out], items[held_out]
+
+
+def _has_chat_template(folder: Path) -> bool:
+    settings = folder / "tokenizer_config.json"
+    return (folder / "chat_template.jinja").exists() or (
+        settings.exists() and bool(re.search(rb'"chat_template"\s*:\s*["[]', settings.read_bytes()))
+    )
 
 
 def _name(model: str | Path, folder: Path) -> str:
@@ -220,7 +235,8 @@ def _tune(
     checks = {round(steps * quarter / 4) for quarter in range(5)}
     losses = descent.train(model, batches[:steps], checked, settings["learning_rate"], checks)
     test = _label_test(model, items, held_out, recipe, rng)
-    model.network.save_pretrained(folder)
+    with language.opening(base):  # for its silence
+        model.network.save_pretrained(folder)
     model.tokenizer.save_pretrained(folder)
     digest = "".join(sha256(path) for path in sorted(folder.glob("*.safetensors")))
     epochs = round(passes * steps / len(batches), 2)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from traitlab.items.constructs import Construct
-from traitlab.items.writing.generation import parse_constructs
+from traitlab.items.constructs import Construct, as_constructs
 
 TRAINED = (
     "Openness to Experience",
@@ -17,4 +16,4 @@ UNTRAINED = ("Benevolence", "Egalitarianism", "Egoism", "Joviality", "Pessimism"
 
 def constructs(entries: Sequence[str | Construct]) -> list[Construct]:
     """Read a notebook's `constructs`, where an empty list stands for the paper's ten labels."""
-    return parse_constructs(entries or [*TRAINED, *UNTRAINED])
+    return as_constructs(entries or [*TRAINED, *UNTRAINED])
