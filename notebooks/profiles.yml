@@ -24,6 +24,8 @@ smoke:
   omega_bootstraps: 50
   max_predicted: 12
   pilot_size: 150
+  writer: tiny
+  n_written: 12
 
 # A first look or a class: the defaults in each notebook's `parameters` cell.
 quick: {}

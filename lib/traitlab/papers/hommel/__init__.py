@@ -7,9 +7,15 @@ from traitlab.items.fielding.choosing import compare_with_chance as compare_with
 from traitlab.items.fielding.choosing import shortlist as shortlist
 from traitlab.items.ledger import funnel as funnel
 from traitlab.items.prediction.screening import paper_screen as paper_screen
+from traitlab.items.prediction.similarity import COPY as COPY
+from traitlab.items.prediction.similarity import nearest_items as nearest_items
+from traitlab.items.prediction.similarity import similarity as similarity
+from traitlab.items.writing import pattern as pattern
+from traitlab.items.writing.tuning import split_by_stem as split_by_stem
 from traitlab.items.yields import remaining_items as remaining_items
 from traitlab.items.yields import usable_yield as usable_yield
 from traitlab.papers.hommel import claims as claims
+from traitlab.papers.hommel import decoding as decoding
 from traitlab.papers.hommel.fielding import accumulations as accumulations
 from traitlab.papers.hommel.fielding import compare_recipes as compare_recipes
 from traitlab.papers.hommel.fielding import describe_questionnaire as describe_questionnaire
