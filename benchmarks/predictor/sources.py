@@ -150,3 +150,16 @@ def construct_correlations(constructs: pd.DataFrame) -> np.ndarray:
     between = loadings @ loadings.T
     np.fill_diagonal(between, 1)
     return between
+
+
+def calibration_sets(data: Path, exported: Path) -> dict[str, tuple[pd.DataFrame, np.ndarray]]:
+    """Return the items (`text`, `scale`) and correlations of inventories never trained on."""
+    found = {}
+    for path in sorted((exported / "left_out").glob("*.csv")):
+        table = pd.read_csv(path)
+        found[path.stem] = table[["text", "scale"]], table.iloc[:, 2:].to_numpy()
+    items = pd.read_csv(data / "machine_items" / "items.csv", index_col="item")
+    answers = pd.read_csv(data / "machine_items" / "responses.csv")
+    answers = answers[answers["author_keeps"].astype(bool)][items.index]
+    found["machine"] = items.rename(columns={"construct": "scale"}), answers.corr().to_numpy()
+    return found

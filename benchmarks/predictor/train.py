@@ -8,7 +8,6 @@ WORK/predictor.safetensors. Each encoder's stages are kept in WORK, so a stopped
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +16,9 @@ import sources
 import torch
 from safetensors.torch import load_file, save_file
 from sklearn.linear_model import RidgeCV
-from tuning import Member, Targets, fit_head, gather, tune
+from tuning import Member, Targets, changes, fit_head, gather, tune
 
-from traitlab.items.prediction.adapter import FORMAT
+from traitlab.items.prediction.adapter import save_adapter
 from traitlab.items.prediction.wording import as_sentence, fold
 
 STAGES = ("validation", "predictor")
@@ -44,11 +43,14 @@ def run_stage(
         if stage == "validation":
             fit_head(member, targets, member.all_features(targets.texts))
         else:
-            vars(member).update(torch.load(checkpoint, weights_only=True))
+            saved = torch.load(checkpoint, weights_only=True)
+            for tensor, value in zip(member.low_rank, saved.pop("low_rank"), strict=True):
+                tensor.data = value.data
+            vars(member).update(saved)
         tune(member, targets, steps[STAGES.index(stage)], RATE)
         part = export(member, ratings)
         if stage == "validation":
-            kept = ("trained", "bank", "below", "centre", "spread")
+            kept = ("trained", "low_rank", "bank", "centre", "spread")
             torch.save({field: getattr(member, field) for field in kept}, checkpoint)
         save_file(part, result)
     return load_file(result)
@@ -65,11 +67,11 @@ def export(member: Member, ratings: pd.DataFrame) -> dict[str, torch.Tensor]:
         "loadings": (member.trained["head"].T, 0.1 * member.trained["offset"]),
         "desirability": (torch.tensor(ridge.coef_)[None], torch.tensor([ridge.intercept_])),
     }
-    tensors = {name: tensor.half() for name, tensor in member.trained.items() if "." in name}
+    tensors = changes(member)
     for name, (weight, bias) in heads.items():
         weight = tensors[f"{name}.weight"] = (weight / member.spread).half().contiguous()
         tensors[f"{name}.bias"] = bias.float() - weight.float() @ member.centre
-    return {f"{member.name}:{name}": tensor for name, tensor in tensors.items()}
+    return tensors
 
 
 def main() -> None:
@@ -88,12 +90,14 @@ def main() -> None:
             fold(text) for source in left_out for text in source.texts if stage == "validation"
         }
         kept = [source.without(banned) for source in everything]
-        targets, tensors = gather([source for source in kept if source.texts]), {}
-        for name in ENCODERS:
-            tensors |= run_stage(name, stage, targets, ratings, arguments.work)
-        layers = json.dumps({name: tuned.stop for name, (tuned, _) in ENCODERS.items()})
-        about = {"format": FORMAT, "layers": layers}
-        save_file(tensors, arguments.work / f"{stage}.safetensors", about)
+        targets = gather([source for source in kept if source.texts])
+        parts = {
+            name: run_stage(name, stage, targets, ratings, arguments.work) for name in ENCODERS
+        }
+        settings = {
+            name: {"num_hidden_layers": tuned.stop} for name, (tuned, _) in ENCODERS.items()
+        }
+        save_adapter(arguments.work / f"{stage}.safetensors", settings, parts)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,19 @@
 """Tuning one encoder so that dot products of its outputs match the sources' correlations.
 
-The lower layers stay frozen, so each text passes them once. A bank keeps every text's latest
-vector, which lets a text in a batch learn from all its pairs and not only those in the batch.
+A bank keeps every text's latest vector, which lets a text in a batch learn from all its pairs and
+not only those in the batch.
 """
 
 from dataclasses import dataclass
 
-import numpy as np
+import peft
 import torch
 from sources import Source
 from torch.nn import functional
 
-from traitlab.core import devices
 from traitlab.core.progress import progress
-from traitlab.items.prediction.encoder import Encoder, mean_by_text
+from traitlab.items.prediction.adapter import Reader
 from traitlab.items.prediction.predictor import shrink
-from traitlab.items.pretrained import locate
 
 N_DIMENSIONS, RANK, BATCH, DROPOUT = 128, 16, 32, 0.1
 # Their samples or answer formats make all correlations larger, smaller or more positive than
@@ -58,13 +56,32 @@ def gather(sources: list[Source]) -> Targets:
     return Targets(texts, mass.sqrt(), tensors)
 
 
-class Member(Encoder):
-    """An encoder with low-rank changes to `layers` and a linear head, all in `trained`."""
+def add_changes(reader: Reader, layers: range, rank: int) -> list[torch.Tensor]:
+    """Give every matrix in `layers` a low-rank change, and return the parameters to train."""
+    matrices = [
+        name
+        for name, module in reader.network.named_modules()
+        if isinstance(module, torch.nn.Linear)
+        and name.startswith(tuple(f"encoder.layer.{layer}." for layer in layers))
+    ]
+    settings = peft.LoraConfig(r=rank, lora_alpha=rank, target_modules=matrices)
+    reader.network = peft.get_peft_model(reader.network, settings)
+    return [tensor for tensor in reader.network.parameters() if tensor.requires_grad]
+
+
+def changes(reader: Reader) -> dict[str, torch.Tensor]:
+    """Return the low-rank changes, named as in an adapter."""
+    found = peft.get_peft_model_state_dict(reader.network, save_embedding_layers=False)
+    return {f"lora.{name}": tensor.half() for name, tensor in found.items()}
+
+
+class Member(Reader):
+    """An encoder with `low_rank` changes to `layers`, and a linear head in `trained`."""
 
     def __init__(self, name: str, layers: range) -> None:
-        super().__init__(locate(name), layers.stop, devices.resolve("cpu"))
-        self.name, self.layers, width = name, layers, self.config["hidden_size"]
-        self.below: dict[str, torch.Tensor] = {}
+        super().__init__(name, {"num_hidden_layers": layers.stop}, "cpu", {})
+        self.name, width = name, self.network.config.hidden_size
+        self.low_rank = add_changes(self, layers, RANK)
         self.bank: dict[str, torch.Tensor] = {}
         self.centre, self.spread = torch.zeros(width), torch.ones(width)
         self.trained = {
@@ -72,32 +89,10 @@ class Member(Encoder):
             "offset": torch.zeros(N_DIMENSIONS),
             "unusual": torch.zeros(len(UNUSUAL), 2),
         }
-        for part, (weight, _) in self.parts.items():
-            if weight.ndim == 2 and int(part.split(".")[0]) in layers:
-                n_out, n_in = weight.shape
-                self.trained[f"{part}.down"] = torch.randn(RANK, n_in) / n_in**0.5
-                self.trained[f"{part}.up"] = torch.zeros(n_out, RANK)
-
-    def linear(self, states: torch.Tensor, part: str) -> torch.Tensor:
-        result = super().linear(states, part)
-        if f"{part}.up" not in self.trained:
-            return result
-        down, up = (self.trained[f"{part}.{side}"].to(self.dtype) for side in ("down", "up"))
-        return torch.addmm(result, states @ down.T, up.T)
 
     def features(self, texts: list[str]) -> torch.Tensor:
         """Return the standardised mean token states, of shape (n_texts, width)."""
-        if new := [text for text in dict.fromkeys(texts) if text not in self.below]:
-            tokens = self.tokenize(new)
-            lengths = [len(ids) for ids in tokens]
-            with torch.no_grad():
-                states = self.run(self.look_up(tokens), lengths, range(self.layers.start))
-            self.below.update(zip(new, states.split(lengths), strict=True))
-        order = np.argsort([len(self.below[text]) for text in texts], kind="stable")
-        pieces = [self.below[texts[i]] for i in order]
-        lengths = [len(piece) for piece in pieces]
-        means = mean_by_text(self.run(torch.cat(pieces), lengths, self.layers), lengths)
-        return (means[np.argsort(order)] - self.centre) / self.spread
+        return (self.encode(texts) - self.centre) / self.spread
 
     @torch.no_grad()
     def all_features(self, texts: list[str]) -> torch.Tensor:
@@ -125,13 +120,9 @@ class Member(Encoder):
             )
         return (errors / targets.rates[batch]).mean()
 
-    def parameters(self, low_rank: bool) -> list[torch.Tensor]:
-        """Return the low-rank changes, or else the head."""
-        return [
-            tensor.requires_grad_()
-            for name, tensor in self.trained.items()
-            if name.endswith((".up", ".down")) == low_rank
-        ]
+    def head_parameters(self) -> list[torch.Tensor]:
+        """Return what is trained besides the low-rank changes."""
+        return [tensor.requires_grad_() for tensor in self.trained.values()]
 
 
 def fit_head(member: Member, targets: Targets, features: torch.Tensor, steps: int = 500) -> None:
@@ -140,7 +131,7 @@ def fit_head(member: Member, targets: Targets, features: torch.Tensor, steps: in
     # Some of an encoder's outputs are all but constant.
     member.centre, member.spread = features.mean(0), spread.clamp(min=0.3 * spread.median())
     features = (features - member.centre) / member.spread
-    optimiser = torch.optim.AdamW(member.parameters(low_rank=False), 0.015, weight_decay=0.4)
+    optimiser = torch.optim.AdamW(member.head_parameters(), 0.015, weight_decay=0.4)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     for step in range(steps):
         if step % 5 == 0:
@@ -159,8 +150,8 @@ def tune(member: Member, targets: Targets, steps: int, rate: float) -> None:
         member.bank |= zip(new, member.vectors(member.all_features(new)).detach(), strict=True)
     bank = torch.stack([member.bank[text] for text in targets.texts])
     groups = [
-        {"params": member.parameters(low_rank=True), "lr": rate},
-        {"params": member.parameters(low_rank=False), "lr": 5e-4},
+        {"params": member.low_rank, "lr": rate},
+        {"params": member.head_parameters(), "lr": 5e-4},
     ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -176,7 +167,7 @@ def tune(member: Member, targets: Targets, steps: int, rate: float) -> None:
         vectors = member.vectors(member.features([targets.texts[i] for i in batch]), True)
         optimiser.zero_grad()
         member.loss(vectors, batch, bank, targets).backward()
-        torch.nn.utils.clip_grad_norm_(member.trained.values(), 0.05)
+        torch.nn.utils.clip_grad_norm_([*member.low_rank, *member.trained.values()], 0.05)
         optimiser.step()
         schedule.step()
         bank[batch] = 0.4 * bank[batch] + 0.6 * vectors.detach()

@@ -10,7 +10,6 @@ from traitlab.core.errors import InputError
 from traitlab.items.prediction import predictor
 from traitlab.items.prediction.wording import construct_prompt
 
-ON_CONSTRUCT = 0.35
 _LONGEST_NAME = 80
 
 
@@ -81,8 +80,8 @@ def construct_fit(texts: Iterable[str], constructs: Constructs) -> pd.DataFrame:
     Returns
     -------
     DataFrame of shape (n_items, n_constructs)
-        Labelled by text and name. The sign is the item's key, and a size of `ON_CONSTRUCT` or
-        more counts as measuring the construct.
+        Labelled by text and name. The sign is the item's key. Published items typically have a
+        size of .4 to .6, and less if the construct is far from personality.
     """
     texts, listed = predictor.check_texts(texts), as_constructs(constructs)
     items = predictor.loadings(texts)

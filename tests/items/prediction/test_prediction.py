@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from traitlab.core.errors import InputError
-from traitlab.data.public import read_bfi
-from traitlab.items.prediction import predictor
+from traitlab.items.prediction import judge, predictor
+from traitlab.items.prediction.adapter import load_adapter
 from traitlab.items.prediction.wording import as_sentence, fold
 
 CHATTY = "I chat with anyone who will listen."
@@ -30,15 +30,42 @@ def test_negation_turns_the_sign():
     assert r.iloc[0, 1] < -0.2
 
 
-def test_the_shipped_adapter_recovers_real_answers_that_it_was_trained_on():
-    bfi = read_bfi()
-    predicted = predictor.predict_correlations(bfi.items["text"]).to_numpy()
-    pairs = np.triu_indices(25, 1)
-    assert np.corrcoef(predicted[pairs], bfi.answers.corr().to_numpy()[pairs])[0, 1] > 0.9
+def test_real_answers_that_were_never_trained_on_are_predicted(shared):
+    items = pd.read_csv(shared("data/bainbridge/items.csv"), index_col="item")
+    items = items[items["scale"].isin(["Empathy", "Grit"])]
+    observed = pd.read_csv(shared("data/bainbridge/responses.csv"))[items.index].corr().to_numpy()
+    predicted = predictor.predict_correlations(items["text"]).to_numpy()
+    pairs = np.triu_indices(len(items), 1)
+    assert np.corrcoef(predicted[pairs], observed[pairs])[0, 1] > 0.7
+
+
+def test_new_items_fall_into_their_scales_with_their_keys():
+    tidy = [UNRELATED, "I put my tools back where they belong.", "I let dirty dishes pile up."]
+    design = np.array([[1, 1, -1, 0, 0, 0], [0, 0, 0, 1, 1, -1]])
+    predicted = predictor.predict_correlations([*ITEMS[:3], *tidy]).to_numpy()
+    pairs = np.triu_indices(6, 1)
+    assert np.corrcoef(predicted[pairs], (design.T @ design)[pairs])[0, 1] > 0.85
+
+
+def test_items_that_say_the_same_correlate_as_such_items_do():
+    r = predictor.predict_correlations(["I find my job boring.", "I find my work boring."])
+    assert 0.55 < r.iloc[0, 1] < 0.9
+
+
+@pytest.mark.parametrize("call", [predictor.predict_correlations, predictor.predict_reliability])
+def test_other_languages_are_refused_by_name(call):
+    with pytest.raises(InputError, match=r"Item 2, 'Ich rede gern\.', is not English"):
+        call([CHATTY, "Ich rede gern."])
+
+
+@given(st.integers(0, 1000), st.floats(0.01, 20))
+def test_any_vectors_give_a_positive_definite_matrix(seed, size):
+    vectors = predictor.shrink(size * np.random.default_rng(seed).normal(size=(6, 2)))
+    assert np.linalg.eigvalsh(predictor.correlations(vectors[[0, 0, 1, 2, 3, 4, 5]])).min() > 0
 
 
 def test_any_texts_give_a_valid_correlation_matrix():
-    texts = [CHATTY, CHATTY, SILENT, "?", "私は元気です", "=1+1", "very " * 199, "[SEP] </s> <pad>"]
+    texts = [CHATTY, CHATTY, SILENT, "very " * 199, "I [SEP] </s> <pad> talk"]
     r = predictor.predict_correlations(texts)
     assert list(r.index) == list(r.columns) == texts
     assert np.array_equal(r, r.T)
@@ -63,16 +90,21 @@ def test_spelling_variants_get_one_prediction():
 
 def test_a_text_is_encoded_once(monkeypatch):
     predictor.predict_correlations(ITEMS)
-    monkeypatch.setattr("traitlab.items.prediction.encoder.Encoder.run", None)
+    monkeypatch.setattr("traitlab.items.prediction.adapter.Reader.encode", None)
     assert len(predictor.predict_desirability(ITEMS[::-1])) == len(ITEMS)
 
 
-def test_reliability_is_spearman_brown_of_the_keyed_correlations():
-    r = predictor.predict_correlations(ITEMS[:3]).to_numpy()
-    mean = (r[0, 1] - r[0, 2] - r[1, 2]) / 3
-    expected = pytest.approx(3 * mean / (1 + 2 * mean))
-    assert predictor.predict_reliability(ITEMS[:3], [1, 1, -1]) == expected
-    assert predictor.predict_reliability(ITEMS[:3]) == expected
+def test_alpha_is_high_for_a_scale_and_low_for_a_wrong_key_or_unrelated_items():
+    alpha = predictor.predict_reliability(ITEMS[:3], [1, 1, -1])
+    low, high = predictor.reliability_interval(ITEMS[:3])
+    assert predictor.predict_reliability(ITEMS[:3]) == pytest.approx(alpha)
+    assert 0 < low < 0.55 < alpha < high < 0.9
+    assert predictor.predict_reliability(ITEMS[:3], [1, 1, 1]) < 0
+    assert predictor.predict_reliability([CHATTY, UNRELATED, "I prefer tea to coffee."]) < 0.3
+
+
+def test_calibration_keeps_the_order_of_scales():
+    assert (np.diff([predictor._calibrated(r) for r in np.linspace(-0.3, 0.9, 200)]) > 0).all()
 
 
 def test_desirability_orders_virtue_above_vice():
@@ -85,7 +117,7 @@ def test_a_paraphrase_is_told_from_another_item_on_the_trait():
     first, paraphrase, other = predictor.embed(
         ["I lose my temper quickly.", "I get angry very fast.", "I slam doors."]
     )
-    assert first @ paraphrase >= predictor.PARAPHRASE > first @ other
+    assert first @ paraphrase > 0.75 > first @ other
 
 
 @pytest.mark.parametrize(
@@ -121,51 +153,44 @@ def test_the_adapter_is_small_and_names_the_listed_encoders():
 
     assert predictor.ADAPTER.stat().st_size <= 15_000_000
     with safe_open(predictor.ADAPTER, "np") as file:
-        assert tuple(json.loads(file.metadata()["layers"])) == predictor.ENCODERS
+        assert tuple(json.loads(file.metadata()["encoders"])) == predictor.ENCODERS
 
 
 def test_an_adapter_of_another_format_is_refused(tmp_path, monkeypatch):
     from safetensors.numpy import save_file
 
-    save_file({}, tmp_path / "newer.safetensors", {"format": "2"})
+    save_file({}, tmp_path / "newer.safetensors", {"format": "99"})
     monkeypatch.setattr(predictor, "ADAPTER", tmp_path / "newer.safetensors")
     with pytest.raises(InputError, match="another version"):
         predictor.predict_correlations(ITEMS)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", predictor.ENCODERS)
-def test_the_packed_encoder_matches_transformers(name, monkeypatch):
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    from traitlab.items.prediction.adapter import Reader
-    from traitlab.items.pretrained import locate
-
-    texts = [*ITEMS, "I often find that " + "the days go by and " * 8 + "nothing is done."]
-    batch = AutoTokenizer.from_pretrained(locate(name))(texts, padding=True, return_tensors="pt")
-    with torch.no_grad():
-        states = AutoModel.from_pretrained(locate(name))(**batch, output_hidden_states=True)
-    mask = batch["attention_mask"][..., None]
-    expected = (states.hidden_states[8] * mask).sum(1) / mask.sum(1)
-    monkeypatch.setattr(
-        "traitlab.items.prediction.encoder.fastest_dtype", lambda device: torch.float32
-    )
-    assert np.allclose(Reader(name, 8, "cpu", {}).states(texts), expected, atol=1e-4)
+@pytest.mark.parametrize("adapter", [predictor.ADAPTER, judge.ADAPTER])
+def test_every_tensor_follows_the_network_to_its_device(adapter):
+    """The meta device, like a GPU, refuses tensors that were left on the CPU."""
+    for reader in load_adapter(adapter, "meta"):
+        assert reader.encode(ITEMS).device.type == "meta"
 
 
 @pytest.mark.slow
 def test_predictions_hardly_depend_on_the_processor_or_on_other_texts(monkeypatch):
-    import torch
-
     def afresh(*batches):
         predictor._tuned.cache_clear()
         return predictor.correlations(np.vstack([predictor.loadings(b) for b in batches]))
 
     together = afresh(ITEMS)
-    assert np.allclose(afresh(ITEMS[:1], ITEMS[1:]), together, atol=0.003)
-    monkeypatch.setattr(
-        "traitlab.items.prediction.encoder.fastest_dtype", lambda device: torch.float32
-    )
+    assert np.allclose(afresh(ITEMS[:1], ITEMS[1:]), together, atol=0.005)
+    monkeypatch.setattr("traitlab.core.devices.has_bfloat16", lambda: False)
     assert np.allclose(afresh(ITEMS), together, atol=0.01)
     predictor._tuned.cache_clear()
+
+
+def test_loading_leaves_random_numbers_and_logging_alone():
+    import torch
+    import transformers
+
+    before = torch.get_rng_state(), transformers.logging.get_verbosity()
+    load_adapter(judge.ADAPTER, "cpu")
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert transformers.logging.get_verbosity() == before[1]

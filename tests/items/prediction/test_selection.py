@@ -84,6 +84,25 @@ def test_texts_come_back_as_given_and_a_repeat_counts_once():
         select_items(given_texts, "Extraversion", 3)
 
 
+def test_plain_sound_items_are_picked_before_faulty_ones():
+    sound = ["I find my job boring.", "Time drags when I am at work."]
+    faulty = [
+        "My occupational responsibilities engender pervasive ennui.",
+        "My job is dull and my boss is rude.",
+        "Meine Arbeit ist langweilig.",
+    ]
+    construct = "Boredom at work: finding one's job dull"
+    assert set(select_items([*faulty, *sound], construct, 2)["text"]) == set(sound)
+    assert select_items([*faulty, *sound], construct, 3)["problems"].ne("").sum() == 1
+    with pytest.raises(InputError, match=r"Item 3, .* is not English"):
+        select_items([*faulty, *sound], construct, 5)
+
+
+def test_a_definition_may_follow_the_name():
+    apart = select_items(POOL, "Zorbity", 3, definition="keeping things neat and in order")
+    assert select_items(POOL, "Zorbity: keeping things neat and in order", 3).equals(apart)
+
+
 def test_one_item_can_be_picked():
     assert select_items(POOL, "Orderliness", 1)["text"].item() in TIDY
 

@@ -1,43 +1,53 @@
-"""Rules of thumb for an English item's sentence. They catch plain faults, not nonsense."""
+"""Faults of an English sentence that rules can be sure of. The judge finds the subtler ones."""
 
 import re
 
-from traitlab.items.prediction.vocabulary import words
+from traitlab.items.prediction.vocabulary import frequency, misspelt_words
 
-_BROKEN = re.compile(
-    r"""[^\w\s.,'’"“”!%$–—-] | _              # markup, or a stray piece of the pattern
-    | \b(?:a|an|the|and|or|but|because|than|if|unless|when|my|your|their|very|i)\W*$
-    | \b(\w+)\ \1\b                           # the the
-    | \b(\w+\ \w+\ \w+)\b.*\b\2\b             # going round in circles
-    | \bi\ (?:is|are|has|does|doesn't|a|an|the)\b
-    | \ba\ (?!one|once|eu)[aeio]\w | \ban\ [bcdfgjklmnpqrstvwyz][a-z]
-    | [.!]\s+\w                               # a second sentence
-    """,
-    re.VERBOSE,
+_SLIPS = {
+    "a stray sign": r"[#@*<>{}|\\^~=_�]|^[^\w\"“'‘(.…]",
+    "an open quotation or bracket": r'^[^"]*"[^"]*$|\([^)]*$',
+    "it breaks off": r"\b(?:an?|the|and|or|but|because|than|if|unless|my|your|their|very)\W*$",
+    "a repeated word": r"\b(?!had|that|very|so)([a-z]+) \1\b(?![-'])",
+    "the verb does not agree": r"\bi (?:is|are|has|does|doesn't)\b",
+    "'a' or 'an' is wrong": r"\ba (?!on[ec]|eu|and|is\b|or\b)[aeio]\w|\ban [bcdfgjkptvw][aeiourl]",
+}
+_NEGATION = r"(?:\b(?:not|never|cannot|hardly|rarely|seldom)|n't)"
+_BETWEEN = r"(?: (?:at all|ever|very|usually|often|really|feel|find it|be|an?))*"
+_SECOND_NEGATION = re.compile(
+    rf"{_NEGATION}{_BETWEEN} (?:not|never|no|nothing|nobody|hardly|without|lack|fail to)\b"
 )
-_SECOND_CLAIM = re.compile(
-    r"""\b(?:and|but|yet)\ (?:i|i'm|am|also|have|feel|like|love|enjoy|hate|do|don't|can|can't
-    |cannot|often|rarely|never|always|usually|try|want|believe|think|prefer|tend)\b
-    | ,\ (?:but|yet)\b
-    | ^i(?:\ am|'m)\ (?:very\ )?\w+\ (?:and|but)\ \w+\W*$   # I am tidy and cheerful
-    """,
-    re.VERBOSE,
-)
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|nobody|nothing|cannot|rarely|seldom|hardly|without|unless)\b|n['’]t\b"
+_NEGATED_OPPOSITE = re.compile(rf"{_NEGATION}{_BETWEEN} ((?:un|in|im|ir|dis)(\w{{4,}}))")
+# Words that only look like an opposite, or whose negation is everyday speech.
+_NO_OPPOSITE = re.compile(
+    r"under|until|unless|uni[^mn]|inter|inform|insist|inten|invest|invit|invol|includ|incline|inquir"
+    r"|inspir|inside|indeed|inher|instruct|impress|import|impos[ei]|improv|impuls|impact|disc[lo]"
+    r"|discu|disp[lou]|dismiss|distract|distress|disappoint|unwind|indulg|intimid"
 )
 
 
-def is_broken(text: str) -> bool:
-    """Say whether `text` is not one whole sentence."""
-    return len(words(text)) < 3 or text.count('"') % 2 == 1 or bool(_BROKEN.search(text.lower()))
+def slips(sentence: str) -> list[str]:
+    """List the plain slips of form and spelling."""
+    found = [name for name, pattern in _SLIPS.items() if re.search(pattern, sentence.lower())]
+    return found + [f"{word!r} is misspelt" for word in misspelt_words(sentence)]
 
 
-def is_double_barrelled(text: str) -> bool:
-    """Say whether `text` makes two claims, of which a person might endorse only one."""
-    return bool(_SECOND_CLAIM.search(text.lower()))
+def has_negation(sentence: str) -> bool:
+    """Say whether a respondent has to disagree with a "not" to say yes."""
+    return bool(re.search(r"\b(?:not|cannot)\b|n't\b", sentence.lower()))
 
 
-def has_double_negation(text: str) -> bool:
-    """Say whether one negation in `text` undoes another."""
-    return len(_NEGATION.findall(text.lower())) > 1
+def double_negation(sentence: str) -> str:
+    """Return the words in which one negation undoes the next, as "not uninterested", or ""."""
+    text = sentence.lower()
+    if found := _SECOND_NEGATION.search(text):
+        return _whole_words(text, found)
+    for found in _NEGATED_OPPOSITE.finditer(text):
+        word, stem = found.groups()
+        if frequency(stem) >= max(3, frequency(word)) and not _NO_OPPOSITE.match(word):
+            return _whole_words(text, found)
+    return ""
+
+
+def _whole_words(text: str, found: re.Match) -> str:
+    return text[text.rfind(" ", 0, found.start()) + 1 : found.end()]

@@ -6,7 +6,7 @@ import pandas as pd
 from traitlab.core.errors import InputError
 from traitlab.items.constructs import Construct, Constructs, as_constructs
 from traitlab.items.ledger import COLUMNS, KEPT, item_id
-from traitlab.items.prediction.review import FAULTS, Existing, assess, in_words
+from traitlab.items.prediction.review import FAULTS, Existing, assess, existing_items, in_words
 from traitlab.items.prediction.similarity import COPY, originals
 
 __all__ = ["Existing", "paper_screen", "screen_items"]
@@ -87,17 +87,18 @@ def _describe(samples: pd.DataFrame, pool: Existing | None, constructs: Construc
     rows = rows.reset_index(drop=True).assign(rating="", judges="", fielded=False)
     wanted = {name: Construct(name) for name in rows["construct"].unique()}
     wanted |= {construct.name: construct for construct in as_constructs(constructs)}
+    existing = existing_items(pool)
     judged = pd.concat(
         assess(
             texts.replace(r"^\s*$", ".", regex=True).tolist(),
             wanted[name],
             [other for other in wanted.values() if other.name != name],
-            pool,
+            existing,
         ).set_axis(texts.index)
         for name, texts in rows.groupby("construct", sort=False)["text"]
     )
     # The ledger's keys are 1 or -1, and its predictions are numbers, whatever the text.
-    judged = judged.fillna({"predicted_fit": 0, "predicted_desirability": 0})
+    judged = judged.fillna({"endorsement": 0, "predicted_fit": 0, "predicted_desirability": 0})
     return rows.assign(
         **judged.assign(key=judged["key"].replace(0, 1), problems=judged["faults"].map(in_words)),
         id=list(map(item_id, rows["text"], rows["construct"], strict=True)),

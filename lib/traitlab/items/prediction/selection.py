@@ -8,20 +8,22 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.items.constructs import ON_CONSTRUCT, Construct, as_constructs, construct_fit
-from traitlab.items.prediction import predictor
+from traitlab.items.constructs import Construct, Constructs, as_constructs, construct_fit
+from traitlab.items.prediction import predictor, vocabulary
+from traitlab.items.prediction.review import assess, in_words
 from traitlab.items.prediction.wording import fold
 
 MAX_PICKS = 200
 NEAR_SYNONYM = 0.85  # items this alike are picked together only if nothing else is on the construct
-_NEAR_BEST = 0.7  # an item is picked for balance only if it has this share of the best ones' fit
+_NEAR_BEST = 0.8  # an item is picked for balance only if it has this share of the best ones' merit
 
 # An item is worth its fit plus its mean correlation with the other picks, amended by these.
+_ENDORSEMENT_WORTH, _DIFFICULTY_COST = 0.4, 0.03
 _TOPIC_WORTH, _SAME_TOPIC = 1.5, 0.6  # likeness of meaning earns up to this cosine, and no further
-_PARAPHRASE_COST = 0.3
+_PARAPHRASE_COST, _LOOSE_PARAPHRASE = 0.3, 0.75
 _RIVAL_COST = 0.5  # times the fit to the closest other construct
 # Each of these outweighs everything after it, and all the above.
-_OFF_CONSTRUCT_COST, _NEAR_SYNONYM_COST, _BALANCE_WORTH = 1e8, 1e4, 100.0
+_OFF_CONSTRUCT_COST, _FAULT_COST, _NEAR_SYNONYM_COST, _BALANCE_WORTH = 1e10, 1e7, 1e4, 100.0
 _STARTS = 8
 
 
@@ -31,20 +33,22 @@ def select_items(
     n: int,
     *,
     definition: str = "",
-    others: Iterable[str | Construct] = (),
+    others: Constructs = (),
 ) -> pd.DataFrame:
     """Pick the `n` items predicted to make the best scale.
 
-    In order of priority, the picks are on the construct and closer to it than to `others`, are
-    not near-synonyms, and are as balanced in key as the well-fitting candidates allow. Among
-    such sets, the search seeks fit and mutual correlation, and avoids looser paraphrases too.
+    In order of priority, the picks are on the construct and closer to it than to `others`, have
+    no fault that `review_items` finds, are not near-synonyms, and are as balanced in key as the
+    strong candidates allow. Among such sets, the search seeks fit, endorsement, plain words and
+    mutual correlation, and avoids looser paraphrases too.
 
     Parameters
     ----------
     texts : iterable of str
-        Up to 5,000 candidates. An item that is repeated can be picked once.
+        Up to 5,000 candidates. An item that is repeated can be picked once, and one that is not
+        English never.
     construct : str or Construct
-        What to measure. The name stands for the high pole.
+        What to measure: "Name" or "Name: definition". The name stands for the high pole.
     n : int
         How many items to return. If too few candidates meet the rules, the next best fill up.
     definition : str
@@ -57,29 +61,38 @@ def select_items(
     DataFrame of `n` rows, best fit first, indexed by position in `texts`
         `text` as given; `key` (1 or -1); `on_construct`, False for an item that only fills up;
         `predicted_fit`, its correlation with the construct; `predicted_item_rest`, with the sum
-        of the other picks; `nearest_similarity`, its likeness to the most similar other pick.
+        of the other picks; `nearest_similarity`, its likeness to the most similar other pick;
+        `endorsement` and `problems`, as from `review_items`.
     """
     texts = predictor.check_texts(texts, predictor.MAX_MATRIX)
     target, *rivals = as_constructs([construct, *as_constructs(others)])
     target = replace(target, definition=definition or target.definition)
     positions = np.flatnonzero(~pd.Index(map(fold, texts)).duplicated())
     _check_count(n, len(positions))
+    positions = np.array([i for i in positions if vocabulary.is_english(texts[i])], int)
+    if len(positions) < n:
+        predictor.check_english(texts)
     distinct = [texts[i] for i in positions]
 
-    fits = construct_fit(distinct, [target, *rivals]).to_numpy()
-    keys, fit = np.where(fits[:, 0] < 0, -1, 1), abs(fits[:, 0])
-    rival_fit = abs(fits[:, 1:]).max(axis=1, initial=0)
-    on_construct = (fit >= ON_CONSTRUCT) & (fit >= rival_fit)
+    judged = assess(distinct, target)
+    keys, fit = judged["key"].to_numpy(), judged["predicted_fit"].to_numpy()
+    rival_fit = abs(construct_fit(distinct, rivals).to_numpy(float)).max(axis=1, initial=-1)
+    off = np.array(["off the construct" in faults for faults in judged["faults"]])
+    faulty = judged["faults"].map(len).to_numpy() > off
+    on_construct = ~off & (fit >= rival_fit)
     r = predictor.correlations(predictor.loadings(distinct) * keys[:, None])
     meanings = predictor.embed(distinct)
     alike = meanings @ meanings.T
     np.fill_diagonal(alike, 0)
 
-    best = np.sort(np.where(on_construct, fit, 0))[-n:]
-    strong = on_construct & (fit >= _NEAR_BEST * best.mean())
-    single = fit - _RIVAL_COST * rival_fit - _OFF_CONSTRUCT_COST * ~on_construct
+    merit = fit + _ENDORSEMENT_WORTH * judged["endorsement"].to_numpy()
+    merit -= _DIFFICULTY_COST * np.array([vocabulary.difficulty(text) for text in distinct])
+    sound = on_construct & ~faulty
+    strong = sound & (merit >= _NEAR_BEST * np.sort(np.where(sound, merit, 0))[-n:].mean())
+    single = merit - _RIVAL_COST * rival_fit
+    single -= _OFF_CONSTRUCT_COST * ~on_construct + _FAULT_COST * faulty
     paired = (r + _TOPIC_WORTH * alike.clip(max=_SAME_TOPIC)) * 2 / max(n - 1, 1)
-    paired -= _PARAPHRASE_COST * (alike >= predictor.PARAPHRASE)
+    paired -= _PARAPHRASE_COST * (alike >= _LOOSE_PARAPHRASE)
     paired -= _NEAR_SYNONYM_COST * (alike >= NEAR_SYNONYM)
     chosen = _search(single, paired, keys * strong, n)
     chosen = chosen[np.argsort(-fit[chosen], kind="stable")]
@@ -88,9 +101,11 @@ def select_items(
         "text": [distinct[i] for i in chosen],
         "key": keys[chosen],
         "on_construct": on_construct[chosen],
-        "predicted_fit": fits[chosen, 0],
+        "predicted_fit": keys[chosen] * fit[chosen],
         "predicted_item_rest": _item_rest(r[among]),
         "nearest_similarity": alike[among].max(axis=1),
+        "endorsement": judged["endorsement"].to_numpy()[chosen],
+        "problems": [in_words(judged["faults"][i]) for i in chosen],
     }
     return pd.DataFrame(columns, index=positions[chosen])
 

@@ -1,15 +1,20 @@
 """Which items copy or paraphrase others."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import Levenshtein
 import numpy as np
 import pandas as pd
 from rapidfuzz import distance, process
 
-from traitlab.items.prediction import predictor
+from traitlab.items.prediction import judge, predictor
+from traitlab.items.prediction.wording import as_sentence, fold
 
 COPY = 0.90  # the paper's threshold
+ALIKE = 0.6  # the cosine of `embed` below which the judge need not be asked about a paraphrase
+# The log odds of a paraphrase: a constant, and the weights of `paraphrase_evidence`.
+_PARAPHRASE = np.array([-10.0, 10.0, 0.5])
 _BLOCK = 2000  # candidates compared at a time, which bounds the memory
 
 
@@ -49,21 +54,41 @@ def nearest_meanings(texts: Sequence[str], pool: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "nearest_meaning": [pool[number] for number in nearest],
-            "meaning_similarity": (vectors * known[nearest]).sum(axis=1).astype(float),
+            "meaning_similarity": (vectors * known[nearest]).sum(axis=1),
         }
     )
 
 
 def originals(texts: Sequence[str]) -> np.ndarray:
-    """Return the position of the earlier text that each one paraphrases, or else its own."""
-    vectors = predictor.embed(texts)
-    heads: list[int] = []
-    head_vectors, family = np.empty_like(vectors), np.arange(len(texts))
-    for number, vector in enumerate(vectors):
-        likeness = head_vectors[: len(heads)] @ vector
-        if heads and likeness.max() >= predictor.PARAPHRASE:
-            family[number] = heads[likeness.argmax()]
-        else:
-            head_vectors[len(heads)] = vector
-            heads.append(number)
+    """Return the position of the first text that each one paraphrases, or else its own."""
+    vectors, family = predictor.embed(texts), np.arange(len(texts))
+    links = [
+        (later, earlier)
+        for later in range(1, len(texts))
+        for earlier in np.argsort(-(vectors[:later] @ vectors[later]), kind="stable")[:2][::-1]
+    ]
+    same = are_paraphrases([(texts[later], texts[earlier]) for later, earlier in links])
+    for later, earlier in compress(links, same):  # the nearer comes second, and has the last word
+        family[later] = family[earlier]
     return family
+
+
+def are_paraphrases(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+    """Say for each pair of texts whether they ask the same thing."""
+    same = np.array([fold(first) == fold(second) for first, second in pairs], bool)
+    unclear = ~same & (_cosines(pairs) >= ALIKE)
+    if unclear.any():
+        evidence = paraphrase_evidence(list(compress(pairs, unclear)))
+        same[unclear] = _PARAPHRASE[0] + evidence @ _PARAPHRASE[1:] > 0
+    return same
+
+
+def paraphrase_evidence(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+    """Return each pair's likeness of meaning, and the judge's log odds that they say the same."""
+    sentences = [(as_sentence(first), as_sentence(second)) for first, second in pairs]
+    return np.column_stack([_cosines(pairs), judge.same_odds(sentences)])
+
+
+def _cosines(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+    first, second = (predictor.embed([pair[side] for pair in pairs]) for side in (0, 1))
+    return (first * second).sum(axis=1)

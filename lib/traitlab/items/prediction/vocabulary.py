@@ -11,8 +11,9 @@ from wordfreq import get_frequency_dict, zipf_frequency
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W\d_]+)?")
 _LATIN_SCRIPT = "ca cs da de es fi fil fr hu id is it lt lv nb nl pl pt ro sh sk sl sv tr vi"
-_FAMILIAR, _RARE, _UNKNOWN = 4.0, 3.0, 1.5
-_LOANWORD = 10.0  # "Optimist." is commoner in German, but not this many times commoner
+_COMMON, _FAMILIAR, _RARE, _UNKNOWN = 5.5, 4.0, 3.0, 1.2
+_LOANWORD = 1.0  # "Sentimental." is commoner in Spanish, but not by a whole step of Zipf
+_SYLLABLE_COST = 0.25  # for each beyond the second
 _SILENT_END = re.compile(r"(?<=[^aeiouy])(?<![^aeiouyl]l)(?:e|(?<![td])ed|(?<![scxzgh])es)$")
 _SYLLABLE = re.compile(r"(?<![tscgl])i(?=[ao])|[aeiouy](?=ing)|[aeiouy]+")
 
@@ -33,10 +34,11 @@ def is_english(text: str) -> bool:
     known = [frequency(word) if word.isascii() else 0 for word in found]
     if 2 * sum(zipf >= _UNKNOWN for zipf in known) <= len(found):
         return False
-    if min(known) >= _FAMILIAR:  # spares loading the other languages
+    # This settles most English items, and spares loading the other languages.
+    if min(known) >= _RARE and sum(zipf >= _COMMON for zipf in known) >= max(2, len(found) / 2):
         return True
     return all(
-        _log_likelihood(found, language) <= _log_likelihood(found, "en") + log10(_LOANWORD)
+        _log_likelihood(found, language) <= _log_likelihood(found, "en") + _LOANWORD
         for language in _LATIN_SCRIPT.split()
     )
 
@@ -48,8 +50,13 @@ def misspelt_words(text: str) -> list[str]:
 
 
 def hard_words(text: str) -> list[str]:
-    """List the words that many adults will not know: rare, and not built on a common one."""
-    return [word for word in words(text) if len(word) > 4 and _familiarity(word) < _RARE]
+    """List the words that many adults will stumble over: rare, or long and not familiar."""
+    return [word for word in dict.fromkeys(words(text)) if _hardness(word) > _FAMILIAR - _RARE]
+
+
+def difficulty(text: str) -> float:
+    """Add up how far the words fall short of being familiar, in steps of Zipf."""
+    return sum(map(_hardness, set(words(text))))
 
 
 def reading_grade(text: str) -> float:
@@ -66,6 +73,12 @@ def syllables(word: str) -> int:
     """Count a word's syllables from its spelling."""
     stem = _SILENT_END.sub("", re.sub(r"(?<=[^aeiouy])e(?=ly$|ful|less|ness|ment)", "", word))
     return max(1, len(_SYLLABLE.findall(stem)))
+
+
+def _hardness(word: str) -> float:
+    if len(word) < 5 or frequency(word) < _UNKNOWN:  # a name, or a misspelling
+        return 0.0
+    return max(0.0, _FAMILIAR - _familiarity(word) + _SYLLABLE_COST * max(0, syllables(word) - 2))
 
 
 def _familiarity(word: str) -> float:
