@@ -50,6 +50,21 @@ def test_unclear_tables_are_refused(tmp_path, text, message):
         items_from(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    ("rows", "keys"),
+    [("a,,yes\nb,,\n", [-1, 1]), ("a,-1,\nb,1,\n", [-1, 1]), ("a,-1,\nb,,no\n", [-1, 1])],
+)
+def test_key_and_reversed_fill_each_others_blanks(tmp_path, rows, keys):
+    assert items_from(tmp_path, f"item,key,reversed\n{rows}")["key"].tolist() == keys
+    with pytest.raises(InputError, match=r"row 4.*contradict"):
+        items_from(tmp_path, f"item,key,reversed\n{rows}c,1,yes\n")
+
+
+def test_a_codebook_has_the_wording_in_item(tmp_path):
+    items = items_from(tmp_path, "variable,Item,Keying\nA1,Am kind.,-1\n")
+    assert items.loc["A1", ["text", "key"]].tolist() == ["Am kind.", -1]
+
+
 def test_a_codebook_names_its_items_in_variable(shared):
     items = read_item_table(shared("data/sapa/bfi_dictionary.csv"))
     assert items.loc["A1", "key"] == -1

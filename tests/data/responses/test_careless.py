@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
+from scipy.spatial.distance import mahalanobis
 
 from traitlab.core.errors import InputError
+from traitlab.data.public import read_bfi
 from traitlab.data.responses.careless import screen_careless
 
 PEOPLE = ["careful", "slow", "wrong", "skipped", "fast", "same and wrong", "untimed"]
@@ -50,6 +53,38 @@ def test_one_skipped_page_is_capped():
     assert removed["speed_index"].to_dict() == {"fast": pytest.approx((3 + 2 + 3) / 3)}
 
 
+def test_distances_agree_with_scipy_on_the_items_that_each_person_answered():
+    answers = read_bfi().answers.head(300)
+    found = screen_careless(answers, mahalanobis=0.5).removed["distance_p"]
+    assert answers.loc[found.index].isna().any(axis=None)
+    scores, correlations = (answers - answers.mean()) / answers.std(), answers.corr()
+    for person, p in found.items():
+        given = scores.loc[person].dropna()
+        inverse = np.linalg.inv(correlations.loc[given.index, given.index])
+        distance = mahalanobis(given, 0 * given, inverse)
+        assert p == pytest.approx(stats.chi2.sf(distance**2, len(given)))
+
+
+def test_consistency_is_the_correlation_over_synonyms_and_mirrored_antonyms():
+    rng = np.random.default_rng(0)
+    first = rng.integers(1, 6, (200, 10))
+    second = np.where(rng.random(first.shape) < 0.7, first, rng.integers(1, 6, first.shape))
+    answers = pd.DataFrame(np.hstack([first, second[:, :5], 6 - second[:, 5:]]))
+    expected = pd.DataFrame(first).corrwith(pd.DataFrame(second), axis=1)
+    removed = screen_careless(answers, min_consistency=0.41).removed
+    pd.testing.assert_series_equal(
+        removed["consistency"], expected[expected < 0.41], check_names=False
+    )
+
+
+@pytest.mark.parametrize("rule", [{"mahalanobis": 0.001}, {"min_consistency": 0}])
+def test_random_clicking_is_caught_far_more_often_than_real_answers(rule):
+    answers = read_bfi().answers.copy()
+    answers.iloc[:140] = np.random.default_rng(0).integers(1, 7, (140, 25))
+    gone = answers.index.isin(screen_careless(answers, **rule).removed.index)
+    assert gone[:140].mean() > max(0.4, 5 * gone[140:].mean())
+
+
 def test_nobody_need_go():
     screening = screen_careless(ANSWERS, max_run=5)
     assert screening.removed.empty
@@ -73,6 +108,10 @@ def test_long_strings_agree_with_groupby(row):
         ({"seconds": -SECONDS}, "at least 0"),
         ({"seconds": SECONDS, "max_speed": 0.5}, "max_speed"),
         ({"max_run": 1}, "max_run"),
+        ({"mahalanobis": 30}, "a p value"),
+        ({"mahalanobis": 0.001}, "twice as many people"),
+        ({"min_consistency": 2}, "a correlation"),
+        ({"min_consistency": 0}, "8 pairs"),
     ],
 )
 def test_bad_rules_are_refused(options, message):

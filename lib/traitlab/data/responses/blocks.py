@@ -100,9 +100,11 @@ def differ(first: Counter[float], second: Counter[float]) -> bool:
 def is_continuous(block: Block) -> bool:
     """Tell sliders and measurements from a few codes, which may be far apart."""
     tally = pooled(each.tally for each in block)
-    few = len(tally.keys() - far_codes(tally)) <= min(MAX_CATEGORIES, tally.total() / 3)
-    wide = 2 * sum(each.is_wide for each in block) > len(block)
-    return wide and not (few and all(place.is_integer() for place in tally))
+    codes = sorted(tally.keys() - far_codes(tally))
+    few = len(codes) <= min(MAX_CATEGORIES, tally.total() / 3) and not any(c % 1 for c in codes)
+    # A platform numbers its options from 1, so uneven steps from 0 are a count's.
+    is_count = codes[:1] == [0] and len(set(np.diff(codes))) > 1
+    return 2 * sum(each.is_wide for each in block) > len(block) and (is_count or not few)
 
 
 def _grouped[T, K: Hashable](things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -242,7 +244,7 @@ def _verdict(group: Block, chosen: bool) -> str:
         low, *_, high = sorted(tally.keys() - far_codes(tally)) * 2
         is_grid = "#" not in group[0].column.family and group[0].column.family
         spans_a_slider = (low <= 10 and 90 <= high <= 101) or (low == -high and high in (50, 100))
-        is_slider = spans_a_slider or (is_grid and low >= 0 and high <= 101 and high - low >= 4)
+        is_slider = spans_a_slider or (is_grid and low >= 0 and (high <= 10 or 70 <= high <= 101))
         return "" if is_slider and len(group) > 2 else OPEN
     if group[0].kind[0] == NUMBERS and (
         min(group[0].core) > 100 or (group[0].is_wide and not group[1:])

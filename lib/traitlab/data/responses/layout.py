@@ -53,7 +53,7 @@ def read_layout(
     names, questions = list(by_number.values()), [sheet.wording.get(n, "") for n in by_number]
     labels = [sheet.labels.get(number, {}) for number in by_number]
 
-    extra = {} if sheet.has_names else _extra_header_rows(cells, declared)
+    extra = {} if sheet.has_names else _extra_header_rows(cells, names, declared)
     if extra:
         notes.append(f"Rows read as further header rows, not as people: {listed(list(extra))}.")
     cells = cells.iloc[len(extra) :]
@@ -156,13 +156,18 @@ def _is_answer(cell: Answer | None) -> bool:
     )
 
 
-def _extra_header_rows(cells: pd.DataFrame, declared: set[Answer | None]) -> dict[int, list[str]]:
+def _extra_header_rows(
+    cells: pd.DataFrame, names: list[str], declared: set[Answer | None]
+) -> dict[int, list[str]]:
     """Take rows from the top while they hold other text than the answers beneath them."""
     rows = rows_of(cells.head(_SAMPLE_ROWS))
     meant = [[understand(cell) for cell in row] for row in rows.values()]
     top = list(rows.items())[:_MOST_HEADER_ROWS]
     # Qualtrics ends its header with a row of import ids.
     count = max((n for n, (_, row) in enumerate(top, 1) if _is_import_ids(row)), default=0)
+    # A row that has no id and fills every gap in the header belongs to the header.
+    if top and "" in names[1:] and not top[0][1][0]:
+        count = max(count, int(all(map(any, zip(names, top[0][1], strict=True)))))
     while count < min(len(top), len(meant) - 1):
         unitless = set(top[count][1]) <= {"", "-"}
         if not (unitless or _stands_out(meant[count:], declared)):

@@ -84,10 +84,10 @@ def _as_long(cells: pd.DataFrame, person: str, is_jspsych: bool) -> pd.DataFrame
         )
         names, answers = zip(*(pair for page in pairs for pair in page), strict=True)
     elif {"Object Name", "Object ID", "Key", "Response Type"} <= set(cells):  # Gorilla's second
-        cells = cells[cells["Response Type"] == "response"].astype("str")
-        name, number = cells["Object Name"], cells["Object ID"]
+        cells = cells[cells["Response Type"] == "response"]
+        name, number, key = (cells[n].astype("str") for n in ("Object Name", "Object ID", "Key"))
         name = name.where(number.groupby(name).transform("nunique") == 1, name + " " + number)
-        names, answers = (name + "-" + cells["Key"]).str.removesuffix("-value"), cells[answer]
+        names, answers = (name + "-" + key).str.removesuffix("-value"), cells[answer]
     elif item:
         cells = cells[~cells[item].isin(["", "BEGIN QUESTIONNAIRE", "END QUESTIONNAIRE"])]
         names, answers = cells[item], cells[answer]

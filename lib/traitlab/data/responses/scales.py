@@ -69,8 +69,10 @@ def far_codes(tally: Counter[float]) -> set[float]:
     if codes and codes[0] >= 8 and all(later - code <= 10 for code, later in pairwise(codes)):
         return set()
     far = set(stray_codes([{code: tally[code] for code in codes}])[0])
-    rare = {c for c in far if not looks_missing(c) and tally[c] <= max(1, tally.total() / 50)}
-    return {*filter(looks_missing, far), *(rare if len(rare) < 3 else ())}
+    plain = {code for code in far if not looks_missing(code)}
+    if len(plain) > 2:  # the tail of a count
+        return {code for code in far - plain if not 0 <= code < 10}
+    return far - {code for code in plain if tally[code] > max(1, tally.total() / 50)}
 
 
 def renumbered(ordered: list[float]) -> list[float]:
@@ -94,7 +96,8 @@ def place(column: Column, family: list[Column], context: Counter[Answer]) -> Pla
     if numbers and labels and not set(words) & set(labels.values()):
         return _labelled(column, labels)
     rated = [word for word in words if not is_no_opinion(word)]
-    anchors = _anchors(column, family, context) if rated else {}
+    anchors = _anchors(family, context) if rated else {}
+    anchors = {word: anchors[word] for word in rated if word in anchors}
     if anchors or sum(column.answers[n] for n in numbers) > sum(column.answers[w] for w in rated):
         return Placed(column, (NUMBERS,), {**numbers, **anchors})
     known = [*labels.values(), *rated]
@@ -109,19 +112,20 @@ def place(column: Column, family: list[Column], context: Counter[Answer]) -> Pla
     return Placed(column, (WORDS, ladder), {**ranks} if in_order else {}, offered)
 
 
-def _anchors(column: Column, family: list[Column], context: Counter[Answer]) -> dict[Answer, float]:
+def _anchors(family: list[Column], context: Counter[Answer]) -> dict[Answer, float]:
     """Place the words of a numbered scale: "Very fussy 7", or the ends of "Never, 2, 3, Always"."""
     plain = sorted(answer for answer in context if isinstance(answer, float) and 0 <= answer <= 10)
     if not plain or sum(any(isinstance(a, str) for a in each.answers) for each in family) < 3:
         return {}
     free = {*range(int(plain[0]) - 1, int(plain[-1]) + 2)} - {*plain}
     words = [word for word in context if isinstance(word, str) and not is_no_opinion(word)]
-    found = {w: re.fullmatch(r"(-?\d+) \D+|\D+?(-?\d+)", w) for w in words if w in column.answers}
+    found = {w: re.fullmatch(r"(-?\d+) \D+|\D+?(-?\d+)", w) for w in words}
     numbered = {word: float(match[1] or match[2]) for word, match in found.items() if match}
     ranks = best_ladder(words)[1]
     if not numbered and plain[0] in (1, 2) and len({*ranks.values()}) == len(words) == len(free):
         numbered = dict(zip(sorted(words, key=ranks.__getitem__), sorted(free), strict=True))
-    return {word: float(number) for word, number in numbered.items() if number in free}
+    anchors: dict[Answer, float] = {word: float(n) for word, n in numbered.items() if n in free}
+    return anchors if len(set(anchors.values())) > 1 else {}  # "5 or more" ends a count
 
 
 def _labelled(column: Column, labels: dict[float, str]) -> Placed:
