@@ -1,9 +1,9 @@
 """Train the model with which `discover` counts traits, and write it to data/counting.npz.
 
-    python benchmarks/discovery/train.py DATA FOLDER [--examples 10000]
+    python benchmarks/discovery/train.py DATA FOLDER [--examples 5000]
 
 DATA holds the inventories. FOLDER keeps the examples' features, so a second run only fits;
-empty it after changing the features. It takes about ten minutes on one core.
+empty it after changing the features. It takes about eight CPU minutes.
 """
 
 import argparse
@@ -50,6 +50,9 @@ SOURCES = np.repeat(list(MIX), list(MIX.values())).tolist()
 FOLDS = [["HEXACO"], ["spi"], ["DASS", "bfi"], ["SD3", "AS_SC_AD_DO", "RSE"]]
 SURE, WANTED = 0.8, 0.95
 NETWORKS, UNITS, EPOCHS, BATCH, DECAY = 5, 32, 20, 128, 1.0
+# Added to the scores, by column of `describe`: the logarithm of the count, and whether it is the
+# last before a clear gap. On unseen inventories the networks alone trust both too little.
+LEANING = {10: 0.3, 29: 0.75}
 BLOCK, MOST_COUNTS = 500, 14
 
 
@@ -111,6 +114,8 @@ def fit(examples, networks=NETWORKS):
     target = np.where(present, distance, np.inf).argmin(axis=1)
     fits = [one_network(inputs, present, target, seed) for seed in range(networks)]
     stacked = {name: np.array([weights[name] for weights in fits]) for name in fits[0]}
+    for column, weight in LEANING.items():
+        stacked["direct"][:, column] += weight * spread[column]
     return stacked | {"centre": centre, "spread": spread, "temperature": np.array(1.0)}
 
 
@@ -165,7 +170,7 @@ def calibrate(examples):
         fit({name: array[fold != number] for name, array in examples.items()}, networks=2)
         for number in range(len(FOLDS))
     ]
-    for temperature in np.arange(1, 3, 0.1):
+    for temperature in np.arange(1, 3, 0.2):
         rows = judged(examples, [models[number] for number in fold], temperature)
         sure = rows[rows["source"].str.contains(" ") & (rows["certainty"] >= SURE)]
         if sure["right"].mean() >= WANTED:
@@ -189,7 +194,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--examples", type=int, default=10_000)
+    parser.add_argument("--examples", type=int, default=5000)
     arguments = parser.parse_args()
     examples = load_examples(arguments.data, arguments.folder, arguments.examples)
     np.savez(bundled(MODEL), **fit(examples) | {"temperature": calibrate(examples)})
