@@ -58,8 +58,8 @@ def plot_yield(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax, 3.0)
     for recipe, rows in table.groupby(level=0):
         line = rows["per_1000"].droplevel(0).sort_index()
-        label = f"{RECIPE_NAMES[recipe]} ({rows['drawn'].sum():,} samples)"
-        ax.plot(line, label=label, clip_on=False, **marked(RECIPE_COLOURS[recipe]))
+        label = f"{_name(recipe)} ({rows['drawn'].sum():,} samples)"
+        ax.plot(line, label=label, clip_on=False, **marked(RECIPE_COLOURS.get(recipe, ORANGE)))
     ax.set_xticks(table.index.unique(1))
     ax.set(xlabel="Temperature", ylabel="Distinct items passing, per 1,000")
     ax.set_ylim(0, 1.2 * table["per_1000"].max() + 1)
@@ -74,7 +74,7 @@ def plot_accumulation(curves: Mapping[str, pd.DataFrame]) -> Figure:
     for ax, (recipe, table) in zip(drawn, curves.items(), strict=True):
         for name, colour in trait_colours(table.columns).items():
             ax.plot(table[name], markevery=0.15, label=shorten(name, 24), **marked(colour))
-        ax.set_title(RECIPE_NAMES[recipe], size=9)
+        ax.set_title(_name(recipe), size=9)
         ax.set_xlabel("Samples drawn for the construct")
     drawn[0].set_ylabel("Distinct items passing the screen")
     drawn[0].locator_params(integer=True)
@@ -100,3 +100,7 @@ def plot_predicted_alpha(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_xlim(min(0, table["low"].min() - 0.02), 1)
     ax.figure.legend(loc="outside lower center", ncols=2)
     return ax
+
+
+def _name(recipe: str) -> str:
+    return RECIPE_NAMES.get(recipe, f"The {recipe} writer")
