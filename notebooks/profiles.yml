@@ -43,5 +43,4 @@ paper:
   paper_steps: 400
   constructs: []
   n_samples: 136
-  recipe: paper
   n_rated: 28
