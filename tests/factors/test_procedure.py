@@ -1,4 +1,4 @@
-"""Huang and Zhang's procedure, on answers whose traits are known."""
+"""Linear factors, stability, muting and scores, on answers whose traits are known."""
 
 from dataclasses import replace
 
@@ -11,13 +11,14 @@ from scipy import stats
 
 import traitlab as tl
 from traitlab.data.simulate import simulate
+from traitlab.data.survey import Survey
 from traitlab.factors import muting, stability, trials
 from traitlab.factors.generalisation import groups, scores, subsets
-from traitlab.factors.held_out import over_runs, z_scores
+from traitlab.factors.generalisation.invariance import compare_scales, keyed_scales, marker_scales
+from traitlab.factors.held_out import over_runs, split_people, z_scores
 from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import best_matches, latent_loadings, rotate_runs
-from traitlab.factors.naming import closest_scales, names_and_signs
-from traitlab.papers.huang_zhang import claims, findings
+from traitlab.factors.naming import closest_scales, landmarks, name_factors
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +28,12 @@ def known():
 
 @pytest.fixture(scope="module")
 def by_size(known):
-    return {size: trials.run_trial(known.survey, size, runs=3) for size in (2, 3, 6)}
+    return {size: trials.run_trial(known.survey, size, runs=3) for size in (3, 6)}
 
 
 def test_linear_model_is_factor_analyzers_principal_with_varimax(known, factor_analyzer):
     answers = known.survey.answers
-    fit = fit_linear(answers, 3, runs=1)
+    fit = fit_linear(answers, 3, split_people(1500, 1, seed=0))
     peer = factor_analyzer(3, rotation="varimax", method="principal")
     peer.fit(answers.iloc[fit.splits.seen(0)])
     (run,) = rotate_runs(latent_loadings(fit, answers))
@@ -47,7 +48,7 @@ def test_linear_model_is_factor_analyzers_principal_with_varimax(known, factor_a
 def test_bartlett_scores_are_weighted_least_squares(known):
     from sklearn.linear_model import LinearRegression
 
-    fit = fit_linear(known.survey.answers, 3, runs=1)
+    fit = fit_linear(known.survey.answers, 3, split_people(1500, 1, seed=0))
     z, loadings = z_scores(known.survey.answers.to_numpy()[fit.splits.test[0]]), fit.loadings[0]
     weights = 1 / (1 - np.square(loadings).sum(axis=1))
     rebuilt = LinearRegression(fit_intercept=False).fit(loadings, z.T, weights).predict(loadings).T
@@ -57,15 +58,12 @@ def test_bartlett_scores_are_weighted_least_squares(known):
 
 def test_the_stable_factors_in_use_are_the_true_traits(known, by_size):
     found = by_size[6].stability[trials.VAE]
-    assert sorted(name[3:] for name in found.loadings) == ["Trait 1", "Trait 2", "Trait 3"]
+    assert list(found.loadings) == ["Trait 1", "Trait 2", "Trait 3"]
     assert (
         best_matches(known.loadings, found.loadings).min() > 0.95
     )  # varimax, of correlated traits
-    assert trials.settled_size(by_size, trials.VAE) == trials.fullest_size(by_size) == 3
-    assert (
-        "in use, stable factors number 3 at a bottleneck of 3, and no"
-        in findings.describe_count(by_size)
-    )
+    assert by_size[6].n_in_use == 3
+    assert by_size[6].origin.stand_in == known.survey.stand_in
     assert (
         stability.stable_factors(by_size[6].vae, known.survey.answers, used_only=True).n_stable == 3
     )
@@ -117,13 +115,36 @@ def test_a_factor_that_one_run_lacks_is_not_stable():
     assert stability.cluster_factors([truth[[]], truth[[]]]).n_stable == 0
 
 
-def test_factors_are_named_and_pointed_by_the_keys():
+def test_factors_are_named_pointed_and_ordered_by_the_keys(known):
     items = pd.DataFrame({"domain": [*"AAAABBBB"], "facet": [*"aabbccdd"], "key": [1, -1] * 4})
-    loadings = pd.DataFrame({"x": [-1, 1, -1, 1, 0, 0, 0, 0], "y": [0, 0, 0, 0, 0, 0, 1, -1]})
-    assert closest_scales(loadings, items)["level"].tolist() == ["domain", "facet"]
-    assert names_and_signs(loadings, items).to_dict() == {"F1 A": -1, "F2 d": 1}
-    assert names_and_signs(loadings, items.drop(columns="key")).index.tolist() == ["F1 A", "F2 d"]
-    assert names_and_signs(loadings, None).to_dict() == {"F1": 1, "F2": 1}
+    answers = known.survey.answers.iloc[:, :8].set_axis(items.index, axis=1)
+    survey = replace(known.survey, answers=answers, items=items)
+    loadings = pd.DataFrame({"y": [0, 0, 0, 0, 0, 0, 1, -1], "x": [-1, 1, -1, 1, 0, 0, 0, 0]})
+    assert closest_scales(loadings, survey)["level"].tolist() == ["facet", "domain"]
+    named = loadings @ name_factors(loadings, landmarks(survey))
+    assert list(named) == ["A", "d"]
+    assert named["A"].equals(-loadings["x"].astype(float).rename("A"))
+    assert list(name_factors(loadings)) == ["F1", "F2"]
+
+
+@pytest.mark.parametrize("unknown", [[], ["key"], ["key", "domain"]])
+@given(seed=st.integers(0, 999))
+def test_a_factor_has_one_name_sign_and_place_in_any_solution(known, unknown, seed):
+    items = known.survey.items.assign(**dict.fromkeys(unknown, np.nan))
+    marks, rng = landmarks(replace(known.survey, items=items)), np.random.default_rng(seed)
+    truth = known.loadings @ name_factors(known.loadings, marks)
+    (run,) = noisy_runs(known.loadings.to_numpy(), rng, n_runs=1)
+    run = run.set_axis(truth.index)
+    named = run @ name_factors(run, marks)
+    assert list(named)[:3] == list(truth)
+    assert named[truth.columns].corrwith(truth).min() > 0.85
+    assert named.columns.is_unique
+
+
+def test_a_factor_without_a_scale_points_toward_the_item_in_its_name(known):
+    survey = replace(known.survey, items=known.survey.items.assign(domain=None, key=np.nan))
+    named = -known.loadings @ name_factors(-known.loadings, landmarks(survey))
+    assert min(column[name.removesuffix(" factor")] for name, column in named.items()) > 0.5
 
 
 def test_muting_sees_products_that_loadings_miss():
@@ -137,43 +158,9 @@ def test_muting_sees_products_that_loadings_miss():
 def test_muting_marks_each_traits_own_items_in_both_models(known, by_size):
     muted = muting.mute(by_size[6].vae, known.survey)
     for drops in muted.drops.values():
-        assert (drops.idxmax(axis=1).str[3:] == known.survey.items["domain"]).all()
+        assert (drops.idxmax(axis=1) == known.survey.items["domain"]).all()
     assert len(muting.marked_items(muted, known.survey.items["text"], 0.2)) == 18
-    assert claims.muting_like_loadings({6: muted})["verdict"] == "replicated"
-
-
-def test_factors_split_below_the_true_number_and_stay_put_above_it(by_size):
-    assert claims.staying_put({1.0: by_size})["verdict"] == "replicated"
-    assert claims.extra_latents({1.0: by_size})["verdict"] == "replicated"
-    too_narrow = {size: by_size[size] for size in (2, 3)}
-    assert claims.linear_splitting(too_narrow)["verdict"] == "replicated"
-    assert claims.staying_put({1.0: too_narrow})["verdict"] == "not replicated"
-    assert claims.extra_latents({1.0: too_narrow})["verdict"] == "not replicated"
-
-
-@pytest.mark.parametrize(
-    ("held", "expected"),
-    [
-        (True, "replicated"),
-        ({"size": {5: False}, "weight": {1: False}}, "not replicated"),
-        (
-            {"size": {5: True, 8: True}, "weight": {1: True, 2: False}},
-            "depends on the weight (holds at 1)",
-        ),
-        ({"size": {5: True}, "weight": {2: False}}, "depends on the size (holds at 5)"),
-    ],
-)
-def test_verdicts(held, expected):
-    assert claims.verdict(held) == expected
-
-
-def test_only_the_papers_data_give_a_verdict(known, by_size):
-    claim = claims.sample_size(1500, {"Everyone": known.survey})
-    assert claims.table(known.survey, claim)["verdict"].item() == claims.NOT_TESTED
-    assert (
-        claims.table(replace(known.survey, source="paper"), claim)["verdict"].item() == "replicated"
-    )
-    assert claims.with_fewer_people({1500: by_size[3]})["verdict"] == claims.NOT_TESTED
+    assert list(muted.vae) == list(by_size[3].stability[trials.VAE].loadings)
 
 
 def test_intervals_are_widened_for_overlapping_splits():
@@ -188,27 +175,46 @@ def test_a_shifted_group_is_not_scaled_away():
     # Those abroad are the other half's people who are high on the first trait.
     is_home = np.arange(3000) < 1500
     kept = is_home | (known.traits.iloc[:, 0] > 0).to_numpy()
-    people = pd.DataFrame({"group": np.where(is_home, "North America", "Abroad")})
+    people = pd.DataFrame({"group": np.where(is_home, "Home", "Abroad")})
     survey = subsets.with_people(replace(known.survey, people=people), np.flatnonzero(kept))
-    differences = groups.compare_groups(survey, 3, runs=3)
+    differences = groups.compare_groups(survey, 3, "Home", runs=3)
     for model in ("VAE", "Linear"):
-        means = (
-            differences.sort_index()
-            .xs((model, "mean", "Abroad"))["estimate"]
-            .rename(lambda name: name[3:])
-        )
+        means = differences.sort_index().xs((model, "mean", "Abroad"))["estimate"]
         # The mean of a half-normal, shrunk by the scores' validity of about .88.
         assert means.to_dict() == pytest.approx(
             {"Trait 1": 0.7, "Trait 2": 0, "Trait 3": 0}, abs=0.2
         )
-    assert claims.regions(differences)[0]["verdict"] == "not replicated"
     assert groups.largest_gaps(differences).loc[("VAE", "mean"), "notable"] == 1
 
 
-def test_without_groups_or_criteria_nothing_is_made_up(known):
-    survey = replace(known.survey, people=pd.DataFrame(index=known.survey.answers.index))
-    assert "No groups" in groups.describe_groups(groups.compare_groups(survey, 3))
-    assert "Nothing was" in scores.describe_prediction(scores.predict_criteria(survey, 3), survey)
+def test_only_invariant_scales_have_their_means_compared():
+    """Abroad is 0.5 SD higher on two traits, and reads half of the second one's items otherwise."""
+    rng, abroad = np.random.default_rng(0), np.arange(4000) % 3 > 0
+    traits = rng.normal(size=(4000, 2)) + 0.5 * abroad[:, None]
+    agreement = 0.7 * traits.repeat(6, axis=1) + 0.7 * rng.normal(size=(4000, 12))
+    agreement[:, 6:] += abroad[:, None] * np.array([0.9, -0.9, 0.6, -0.6, 0.3, -0.3])
+    keys = np.resize([-1, 1, 1], 12)
+    answers = pd.DataFrame(np.digitize(agreement * keys, [-1.2, -0.4, 0.4, 1.2]) + 1.0)
+    answers = answers.add_prefix("item ")
+    items = pd.DataFrame({"domain": ["fair"] * 6 + ["unfair"] * 6, "key": keys}, answers.columns)
+    people = pd.DataFrame({"group": np.where(abroad, "Abroad", "Home")})
+    survey = Survey("two traits", answers, items, people)
+    scales = keyed_scales(survey) | {"pair": items["key"][:2]}
+    tested = compare_scales(survey, scales, "Home")
+    assert tested.scales["comparable"].to_dict() == {"fair": True, "unfair": False, "pair": False}
+    assert tested.means["estimate"].to_dict() == pytest.approx({("fair", "Abroad"): 0.5}, abs=0.1)
+
+
+def test_a_factors_markers_load_most_on_it_and_keep_their_sign():
+    loadings = pd.DataFrame({"a": [-0.8, 0.5, 0.3, 0.45], "b": [0.1, 0.6, 0.0, 0.0]}, [*"wxyz"])
+    scales = marker_scales(loadings)
+    assert (scales["a"].to_dict(), scales["b"].to_dict()) == ({"w": -1, "z": 1}, {"x": 1})
+
+
+def test_reliability_compares_equally_many_factors(known, by_size):
+    table = scores.reliability(by_size[6], known.survey)
+    assert list(table.loc["VAE"].index) == list(table.loc["Linear"].index)
+    assert len(table) == 6
 
 
 def test_split_half_reliability_is_close_to_the_true_one(known, by_size):
@@ -228,24 +234,6 @@ def test_prediction_finds_a_trait_and_not_noise(known):
     assert means["noise"].max() < 0.005
 
 
-def test_subsets_are_nested_and_fit_small_surveys(known, by_size):
-    samples = subsets.fewer_people(known.survey, [400, 20, 100, 9000])
-    assert list(samples) == [100, 400, 1500]
-    assert samples[100].answers.index.isin(samples[400].answers.index).all()
-    short = subsets.fewer_items(known.survey, by_size[3], 79)
-    assert [part.answers.shape[1] for part in short.values()] == [18, 9, 9]
-    assert trials.usable_sizes(
-        [8, 12], subsets.with_items(known.survey, known.survey.items.index[:6])
-    ) == [2, 3]
-
-
-def test_people_needed_is_the_smallest_sample_that_finds_the_factors(by_size):
-    # A bottleneck too narrow for the three traits plays the part of too few people.
-    sentence = subsets.people_needed({100: by_size[2], 500: by_size[3], 1500: by_size[3]})
-    assert sentence.startswith("VAE: samples of 500 people or more")
-    assert "VAE: no smaller sample" in subsets.people_needed({100: by_size[2], 1500: by_size[3]})
-
-
 def test_a_facet_that_runs_against_its_domain_is_scored_by_its_own_keys(known):
     items = known.survey.items.assign(facet=known.survey.items["domain"])
     mixed = items.assign(facet_key=items["key"], key=items["key"] * np.resize([1, -1], len(items)))
@@ -253,5 +241,5 @@ def test_a_facet_that_runs_against_its_domain_is_scored_by_its_own_keys(known):
         scores.scale_alphas(replace(known.survey, items=table), "facet") for table in (items, mixed)
     )
     pd.testing.assert_frame_equal(found, right)
-    closest = closest_scales(known.loadings, mixed)
+    closest = closest_scales(known.loadings, replace(known.survey, items=mixed))
     assert (closest["level"] == "facet").all() and (closest["congruence"] > 0.95).all()

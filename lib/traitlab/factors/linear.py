@@ -1,4 +1,4 @@
-"""The paper's linear baseline: principal components, on the same splits as the VAE."""
+"""The VAE's linear rival: principal components, on the same splits."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.answers import check_answers
-from traitlab.factors.held_out import Agreement, Splits, judge, split_people, z_scores, zero_filled
+from traitlab.factors.held_out import Agreement, Splits, judge, z_scores, zero_filled
+from traitlab.psychometrics.scores import score_weights
 
 _LEAST_UNIQUENESS = 0.005  # Bartlett's weights divide by it
+_LEAST_VARIANCE = 1e-6  # items that repeat each other leave components without any
 
 
 @dataclass(frozen=True)
@@ -46,25 +47,19 @@ class LinearFit:
         )
 
 
-def fit_linear(
-    answers: pd.DataFrame, n_factors: int, runs: int = 10, *, seed: int = 0
-) -> LinearFit:
-    """Fit what factor_analyzer calls `principal`, to the z-scores that the VAE reads.
-
-    With the same `seed`, each run has the same test part as that run of `fit_vae`.
-    """
-    answers = check_answers(answers)
-    values = np.ascontiguousarray(answers.to_numpy("float32"))
-    splits = split_people(len(values), runs, seed)
+def fit_linear(answers: pd.DataFrame, n_factors: int, splits: Splits) -> LinearFit:
+    """Fit what factor_analyzer calls `principal`, to the answers and the `splits` of a VAE."""
+    values = np.ascontiguousarray(answers.to_numpy("float32", na_value=np.nan))
     most = min(answers.shape[1], splits.training.shape[1]) - 1
     if not 1 <= n_factors <= most:
         raise InputError(f"These answers allow 1 to {most} factors, not {n_factors}.")
 
-    loadings = np.stack([_components(values[splits.seen(run)], n_factors) for run in range(runs)])
+    seen = map(splits.seen, range(len(splits.test)))
+    loadings = np.stack([components(values[rows], n_factors) for rows in seen])
+    uniqueness = (1 - np.square(loadings).sum(axis=2)).clip(min=_LEAST_UNIQUENESS)
+    bartlett, _ = score_weights(loadings, uniqueness, bartlett=True)
     # For principal components, Thurstone's regression weights are those of plain least squares.
-    thurstone = np.linalg.pinv(loadings).mT
-    uniqueness = (1 - np.square(loadings).sum(axis=2, keepdims=True)).clip(min=_LEAST_UNIQUENESS)
-    bartlett = np.linalg.pinv(loadings / np.sqrt(uniqueness)).mT / np.sqrt(uniqueness)
+    thurstone, _ = score_weights(loadings, np.ones_like(uniqueness), bartlett=True)
 
     def judged(weights: np.ndarray) -> Agreement:
         tests = (z_scores(values[rows]) for rows in splits.test)
@@ -74,7 +69,10 @@ def fit_linear(
     return LinearFit(loadings, thurstone, judged(thurstone), judged(bartlett), splits)
 
 
-def _components(values: np.ndarray, n_factors: int) -> np.ndarray:
+def components(values: np.ndarray, n_factors: int) -> np.ndarray:
+    """Give the loadings of the largest principal components; a missing answer counts as average."""
     z = z_scores(zero_filled(z_scores(values)))
     variances, directions = np.linalg.eigh((z.T @ z).astype(float) / len(z))
-    return (directions * np.sqrt(variances.clip(min=0)))[:, : -n_factors - 1 : -1].astype("float32")
+    return (directions * np.sqrt(variances.clip(min=_LEAST_VARIANCE)))[
+        :, : -n_factors - 1 : -1
+    ].astype("float32")

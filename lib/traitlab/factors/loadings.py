@@ -8,13 +8,14 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.factors.held_out import USED_VARIANCE, z_scores
-from traitlab.factors.linear import LinearFit
-from traitlab.factors.naming import names_and_signs
-from traitlab.factors.vae.gaussian import VaeFit
+from traitlab.factors.linear import LinearFit, fit_linear
+from traitlab.factors.naming import name_factors
+from traitlab.factors.vae.gaussian import NO_LATENT, VaeFit
 from traitlab.psychometrics.exploratory.congruence import tucker
 from traitlab.psychometrics.exploratory.rotation import rotate
 
 Fit = VaeFit | LinearFit
+VAE, LINEAR = "VAE", "Linear"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Unrotated:
 def latent_loadings(fit: Fit, answers: pd.DataFrame) -> list[Unrotated]:
     """Correlate each run's latents with the items, over the rows that it was trained on.
 
-    As in the paper, the VAE's latents are correlated with the reconstructed items and the linear
+    The VAE's latents are correlated with the reconstructed items and the linear
     model's with the answers themselves. `answers` are those that the model was fitted to.
     """
     values, found = training_values(fit, answers), []
@@ -72,20 +73,17 @@ def latent_loadings(fit: Fit, answers: pd.DataFrame) -> list[Unrotated]:
 
 
 def rotate_runs(
-    runs: Sequence[Unrotated], items: pd.DataFrame | None = None, *, used_only: bool = True
+    runs: Sequence[Unrotated], marks: pd.DataFrame | None = None, *, used_only: bool = True
 ) -> list[Rotated]:
-    """Rotate each run by varimax, and name its factors after the scales in `items`.
-
-    The paper rotates every latent, which is `used_only=False`.
-    """
+    """Rotate each run by varimax, and name its factors after the survey's `landmarks`."""
     rotated = []
     for run in runs:
         kept = run.loadings.any().to_numpy() & (run.used | (not used_only))
         raw = run.loadings.loc[:, kept]
         turn = rotate(raw.to_numpy(), "varimax", starts=1).matrix if kept.any() else np.eye(0)
-        signs = names_and_signs(raw @ turn, items)
-        turn = turn * signs.to_numpy()
-        loadings = (raw @ turn).set_axis(signs.index, axis=1)
+        naming = name_factors(raw @ turn, marks)
+        turn = turn @ naming.to_numpy()
+        loadings = (raw @ turn).set_axis(naming.columns, axis=1)
         rotated.append(
             Rotated(run.run, loadings, run.centre, np.diag(1 / run.spread)[:, kept] @ turn)
         )
@@ -96,7 +94,8 @@ def best_matches(reference: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
     """Give each reference factor's highest absolute Tucker congruence with a factor of `other`."""
     best = np.zeros(reference.shape[1])
     if not (reference.empty or other.empty):
-        best = np.abs(tucker(reference, other.reindex(reference.index, fill_value=0))).max(axis=1)
+        aligned = other.reindex(reference.index, fill_value=0)
+        best = np.abs(tucker(reference.to_numpy(), aligned.to_numpy())).max(axis=1)
     return pd.Series(best, index=reference.columns)
 
 
@@ -104,14 +103,23 @@ def typical_run(runs: Sequence[Rotated]) -> Rotated:
     """Pick the run whose factors are most like the other runs', in both directions."""
     candidates = [run for run in runs if not run.loadings.empty]
     if not candidates:
-        raise InputError(
-            "The VAE uses none of its latents, so there are no factors to describe. The items "
-            "share too little variance: check that they are the right columns, or lower kl_weight."
-        )
+        raise InputError(NO_LATENT)
     likeness = np.array(
         [[best_matches(a.loadings, b.loadings).mean() for b in candidates] for a in candidates]
     )
     return candidates[(likeness + likeness.T).sum(axis=1).argmax()]
+
+
+def equal_models(
+    vae: VaeFit, answers: pd.DataFrame, marks: pd.DataFrame
+) -> dict[str, tuple[Fit, list[Rotated]]]:
+    """Rotate a VAE's runs, and a linear model's with as many factors as its typical run uses."""
+    runs = rotate_runs(latent_loadings(vae, answers), marks)
+    linear = fit_linear(answers, typical_run(runs).loadings.shape[1], vae.splits)
+    return {
+        VAE: (vae, runs),
+        LINEAR: (linear, rotate_runs(latent_loadings(linear, answers), marks)),
+    }
 
 
 def training_values(fit: Fit, answers: pd.DataFrame) -> np.ndarray:

@@ -9,24 +9,21 @@ import pandas as pd
 
 from traitlab.data.survey import Survey
 from traitlab.factors.held_out import correlation_drops, z_scores
-from traitlab.factors.linear import fit_linear
 from traitlab.factors.loadings import (
+    LINEAR,
+    VAE,
     Fit,
     Rotated,
-    latent_loadings,
-    rotate_runs,
+    equal_models,
     training_values,
     typical_run,
 )
+from traitlab.factors.naming import landmarks
+from traitlab.factors.trials import Origin
 from traitlab.factors.vae.gaussian import VaeFit
 from traitlab.psychometrics.exploratory.congruence import match_factors
 
 _SAME_FACTOR = 0.85  # Tucker congruence from which two runs' factors are averaged
-METHOD = (
-    "Factors were interpreted by muting: each varimax-rotated factor was set to zero in turn, and "
-    "each item's drop in correlation with its reconstruction was taken among held-out people and "
-    "averaged over the runs that had the factor."
-)
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Muting:
     Attributes
     ----------
     latents : DataFrame
-        The paper's muting: every latent of one typical run, as the network learnt it.
+        Every latent of one typical run, as the network learnt it.
     vae : DataFrame
         The latents in use after varimax, averaged over the runs that have the factor.
     linear : DataFrame
@@ -50,28 +47,24 @@ class Muting:
     vae: pd.DataFrame
     linear: pd.DataFrame
     factors: pd.DataFrame
+    origin: Origin
 
     @property
     def drops(self) -> dict[str, pd.DataFrame]:
         """Both models' rotated drops by name."""
-        return {"VAE": self.vae, "Linear": self.linear}
+        return {VAE: self.vae, LINEAR: self.linear}
 
     def __repr__(self) -> str:
         return f"Muting of {len(self.vae)} items.\n{self.factors.round(3).to_string()}"
 
 
-def mute(vae: VaeFit, survey: Survey, seed: int = 0) -> Muting:
-    """Mute the VAE's factors, and as many linear ones, on each run's test part.
-
-    `survey` and `seed` are those that the VAE was fitted with.
-    """
+def mute(vae: VaeFit, survey: Survey) -> Muting:
+    """Mute the factors of a VAE fitted to `survey`, and as many linear ones, on the test parts."""
     answers, values = survey.answers, training_values(vae, survey.answers)
-    runs = rotate_runs(latent_loadings(vae, answers), survey.items)
+    (_, runs), (linear, linear_runs) = equal_models(vae, answers, landmarks(survey)).values()
     typical = typical_run(runs)
     drops, n_runs = _mean_drops(vae, values, runs, typical.loadings)
 
-    linear = fit_linear(answers, typical.loadings.shape[1], len(runs), seed=seed)
-    linear_runs = rotate_runs(latent_loadings(linear, answers))
     loadings = typical_run(linear_runs).loadings
     partners = match_factors(typical.loadings, loadings).partner
     loadings = loadings[partners.to_list()].set_axis(partners.index, axis=1)
@@ -91,6 +84,7 @@ def mute(vae: VaeFit, survey: Survey, seed: int = 0) -> Muting:
         drops,
         linear_drops,
         pd.DataFrame(factors),
+        Origin.of(survey),
     )
 
 
@@ -100,16 +94,7 @@ def marked_items(muting: Muting, text: pd.Series, threshold: float) -> pd.DataFr
     drops = drops.rename_axis(["factor", "item"])[drops.max(axis=1).to_numpy() > threshold]
     drops.insert(0, "text", text.reindex(drops.index.get_level_values("item")).to_numpy())
     place = muting.vae.columns.get_indexer(drops.index.get_level_values("factor"))
-    return drops.iloc[np.lexsort([-drops["VAE"], place])]
-
-
-def describe_muting(muting: Muting, text: pd.Series, threshold: float) -> str:
-    """Give each factor's number of marked items, and the item that it affects most."""
-    parts = [
-        f"{factor}: {(drops > threshold).sum()}, led by “{text[drops.idxmax()]}”"
-        for factor, drops in muting.vae.items()
-    ]
-    return f"Items that drop by more than {threshold:g} when a factor is muted. {'; '.join(parts)}."
+    return drops.iloc[np.lexsort([-drops[VAE], place])]
 
 
 def _mean_drops(
@@ -131,10 +116,10 @@ def _mean_drops(
 
 def _run_drops(fit: Fit, values: np.ndarray, run: Rotated) -> np.ndarray:
     z = z_scores(values[fit.splits.test[run.run]])
-    latents, scores = fit.encode(z, run.run), run.scores(fit, z)
+    # Unused latents stay at their mean, or their wobble would pass for a reconstruction.
     back = np.linalg.pinv(run.to_factors)
     return correlation_drops(
-        z, scores, lambda s: fit.decode(latents + (s - scores) @ back, run.run)
+        z, run.scores(fit, z), lambda s: fit.decode(run.centre + s @ back, run.run)
     )
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from traitlab.display.traits.factors import plot_item_maps
 from traitlab.display.traits.sliders import muting_slider, threshold_slider
+from traitlab.factors.muting import Muting
+from traitlab.factors.stability import cluster_factors
 
 
 @pytest.fixture(autouse=True)
@@ -31,17 +33,24 @@ def test_many_items_are_labelled_by_scale_even_beside_an_empty_solution():
     assert row_labels(plot_item_maps(maps, items, "Title")) == ["A", "B"]
 
 
-def test_the_muting_slider_follows_its_threshold_and_escapes_text():
-    drops = pd.DataFrame({"F1": [0.5, 0.15]})
-    _, slider, page = muting_slider(drops, pd.Series(["<script>", "Weak"]), 0.1).children
-    assert page.value == "0.50 &lt;script&gt;<br>0.15 Weak"
-    slider.value = 0.3
-    assert "Weak" not in page.value
+def test_the_muting_slider_redraws_for_a_threshold_and_for_a_factor():
+    drops = pd.DataFrame({"F1": [0.5, 0.15], "F2": [0.0, 0.3]})
+    muted = Muting(drops, drops, drops, pd.DataFrame(), None)
+    menu, slider, picture = muting_slider(muted, pd.Series(["$5 or $10", "Weak"]), 0.1).children
+    drawn = [bytes(picture.value)]
+    for control, value in (slider, 0.3), (slider, 0.1), (menu, "F2"):
+        control.value = value
+        drawn.append(bytes(picture.value))
+    assert drawn[0].startswith(b"\x89PNG")
+    assert drawn[0] == drawn[2] and len(set(drawn)) == 3
+    assert plt.get_fignums() == []
 
 
-def test_the_threshold_slider_reads_the_table():
-    table = pd.DataFrame({"stable": [4, 5], "mixed": [1, 0]}, index=[0.5, 0.6])
-    slider, page = threshold_slider(table, 0.6).children
-    assert "every run: 5" in page.value
-    slider.value = 0.5
-    assert "every run: 4" in page.value
+def test_the_threshold_slider_redraws():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(30, 2))
+    found = cluster_factors([pd.DataFrame(truth + rng.normal(0, 0.3, (30, 2))) for _ in range(3)])
+    slider, picture = threshold_slider(found).children
+    before = bytes(picture.value)
+    slider.value = 0.98
+    assert bytes(picture.value) != before

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from traitlab.factors.vae import stacked_runs
 from traitlab.factors.vae.stacked_runs import Schedule, dense, dense_weights, evaluate, train
 
 RUNS, N = 3, 90
@@ -70,3 +71,11 @@ def test_evaluate_gives_each_person_once_whatever_the_batch_size():
     found = evaluate(squared_error, weights, data, rows, batch_size=20, **options)
     expected = (data[rows, 0] * weights["line_kernel"][:, 0] - data[rows, 1]) ** 2
     assert found == pytest.approx(expected, rel=1e-3, abs=1e-5)
+
+
+def test_packing_and_the_length_of_a_call_change_no_result(monkeypatch):
+    usual = fit(lines())
+    monkeypatch.setattr(stacked_runs, "_LARGE", 1)
+    monkeypatch.setattr(stacked_runs, "_STEPS_A_CALL", 7)
+    for name, array in fit(lines()).weights.items():
+        assert array == pytest.approx(usual.weights[name], abs=1e-4)

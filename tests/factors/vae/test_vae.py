@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,12 @@ from hypothesis import strategies as st
 
 import traitlab as tl
 from traitlab.core import archive
+from traitlab.core.devices import load_keras
 from traitlab.data.public import read_big5
 from traitlab.data.simulate import simulate
 from traitlab.factors.held_out import column_correlations, judge, split_people, z_scores
+from traitlab.factors.vae.gaussian import person_loss
+from traitlab.workflow.parameters import notebooks, sources
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +66,31 @@ def test_missing_answers_are_left_out_of_the_loss(answers, fit):
     assert spreads[0] > 0.7 * spreads[1]
 
 
-def test_a_heavy_kl_weight_shuts_every_latent(answers):
-    assert tl.fit_vae(answers, 6, runs=3, kl_weight=10.0).n_used.sum() == 0
+def test_a_vae_without_a_latent_in_use_says_so(answers, fit):
+    idle = tl.fit_vae(answers, 6, runs=3, kl_weight=10.0)
+    assert idle.n_used.sum() == 0
+    assert repr(idle).startswith("WARNING: The VAE uses none of its latents")
+    assert fit.problems == ()
+
+
+def test_notebook_01s_lines_of_keras_are_the_same_model(answers, fit, monkeypatch):
+    keras = load_keras()
+    prose = "\n".join(sources(notebooks(["01"])[0], "markdown"))
+    (lines,) = [code for code in re.findall(r"```python\n(.*?)```", prose, re.S) if "keras" in code]
+    names = {"survey": SimpleNamespace(answers=answers[:128]), "n_items": 18, "chosen": 6}
+    names["kl_weight"] = 1.5
+    exec(lines, names)
+    model, z = names["model"], names["z"]
+    assert model.history.history["loss"][-1] < model.history.history["loss"][0]
+
+    for variable, array in zip(model.trainable_weights, fit.weights.values(), strict=True):
+        variable.assign(array[0].reshape(variable.shape))
+    noise = np.random.default_rng(0).standard_normal((128, 6), dtype="float32")
+    monkeypatch.setattr(keras.random, "normal", lambda *_, **__: noise)
+    model(z)
+    settings = {"mean": 0.0, "precision": 1.0, "present": 1.0, "kl_weight": 1.5, "progress": 1.0}
+    ours = person_loss({name: array[0] for name, array in fit.weights.items()}, z, noise, settings)
+    assert float(model.losses[0]) == pytest.approx(np.mean(ours), rel=1e-5)
 
 
 def test_a_stored_fit_reconstructs_as_before(answers, fit, tmp_path):
@@ -153,3 +181,16 @@ def test_short_training_keeps_big5s_weakest_latent(shared, n_latent):
     fit = tl.fit_vae(read_big5(str(shared("data/public"))).answers, n_latent)
     assert fit.n_used.tolist() == [7] * 10
     assert fit.loss.mean() < 19.6
+
+
+@pytest.mark.slow
+def test_short_training_keeps_a_simulated_weak_latent():
+    """The optimum uses the components whose eigenvalue exceeds 1 / 0.9, here one of only 1.3."""
+    rng = np.random.default_rng(0)
+    loadings = np.zeros((50, 6))
+    loadings[np.arange(48), np.arange(48) % 5], loadings[48:, 5] = 0.65, 0.58
+    noise = rng.normal(size=(20_000, 50)) * np.sqrt(1 - np.square(loadings).sum(axis=1))
+    agreement = rng.normal(size=(20_000, 6)) @ loadings.T + noise
+    answers = pd.DataFrame(np.digitize(agreement, [-1.2, -0.4, 0.4, 1.2]) + 1)
+    assert (np.linalg.eigvalsh(answers.corr()) > 1 / 0.9).sum() == 6
+    assert tl.fit_vae(answers, 8).n_used.median() == 6

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -27,10 +26,9 @@ from traitlab.display.style import (
     shorten,
     trait_colours,
 )
-from traitlab.papers.huang_zhang.claims import KEPT
 
 DROP = "Drop in reconstruction correlation"
-_MOST_TEXTS = 60
+_MOST_TEXTS, _MOST_COLOURS = 60, 8
 _SALIENT = 0.3
 
 
@@ -106,12 +104,11 @@ def plot_congruence(congruence: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_title("Which factors come back in every run?")
     if congruence.empty:
         return nothing(ax, "No run has a factor.")
-    bar = {"label": "Absolute Pearson congruence", "shrink": 0.8}
-    colours = {"cmap": SEQUENTIAL, "vmin": 0, "vmax": 1, "cbar_kws": bar}
-    sns.heatmap(congruence.to_numpy(), ax=ax, square=True, rasterized=True, **colours)
+    image = ax.imshow(congruence, cmap=SEQUENTIAL, vmin=0, vmax=1, interpolation="none")
+    ax.figure.colorbar(image, ax=ax, label="Absolute Pearson congruence", shrink=0.8)
     middles = pd.Series(range(len(congruence)), congruence.index).groupby(level=0).mean()
     names = [shorten(name, 28) or "Not in every run" for name in middles.index]
-    ax.set_yticks(middles + 0.5, names, rotation=0)
+    ax.set_yticks(middles, names, rotation=0)
     ax.set(xticks=[], xlabel=f"The same {len(congruence)} factors of all runs")
     return ax
 
@@ -121,7 +118,7 @@ def plot_thresholds(by_threshold: pd.DataFrame, chosen: float, ax: Axes | None =
     ax = axes(ax, height=3)
     ax.plot(by_threshold["stable"], label="Clusters in every run", **marked(BLUE))
     ax.plot(by_threshold["mixed"], label="Clusters with a run twice", **marked(RED))
-    ax.axvline(chosen, label=f"The rule's threshold: {chosen:g}", **BENCHMARK)
+    ax.axvline(chosen, label=f"Threshold: {chosen:g}", **BENCHMARK)
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(title="How much does the count depend on the threshold?", ylabel="Clusters")
     ax.set_xlabel("Congruences below this are dropped")
@@ -129,12 +126,13 @@ def plot_thresholds(by_threshold: pd.DataFrame, chosen: float, ax: Axes | None =
     return ax
 
 
-def plot_lineage(lineage: pd.DataFrame) -> Figure:
+def plot_lineage(lineage: pd.DataFrame, kept: float) -> Figure:
     """Draw, for each model, how one run's factors descend from those of a narrower bottleneck."""
     sizes = list(lineage["size"].unique())
     figure, axs = panels(2, 1, min(2 + 0.3 * max(sizes), MAX_HEIGHT), sharex=True)
-    scales = lineage["factor"].str.partition(" ")[2]
-    colours = {"": GREY} | trait_colours(scales[scales != ""].unique())
+    frequent = lineage["factor"].value_counts(sort=False).nlargest(_MOST_COLOURS).index
+    scales = lineage["factor"].where(lineage["factor"].isin(frequent), "")
+    colours = {"": GREY} | trait_colours(frequent)
     keys = {}
     for ax, model in zip(axs, ["Linear", "VAE"], strict=True):
         own, before = lineage[lineage["model"] == model], {"": 0.0}
@@ -144,30 +142,34 @@ def plot_lineage(lineage: pd.DataFrame) -> Figure:
             places = dict(zip(rows["factor"], np.arange(len(rows)) - len(rows) / 2, strict=True))
             for row in rows.itertuples():
                 y, colour = places[row.factor], colours[row.scale]
-                name = shorten(row.scale, 22) or "No one scale"
+                name = shorten(row.scale, 22) or "Other factors"
                 (keys[name],) = ax.plot(
                     x, y, linestyle="", markersize=5, zorder=3, **marked(colour)
                 )
                 if row.parent:
-                    dashes = "-" if row.congruence >= KEPT else ":"
+                    dashes = "-" if row.congruence >= kept else ":"
                     ax.plot([x - 1, x], [row.place, y], dashes, color=colour, linewidth=1)
             before = places or {"": 0.0}
         ax.set(yticks=[], ylim=(-max(sizes) / 2 - 0.6, max(sizes) / 2 - 0.4))
         ax.set_ylabel({"Linear": "Linear factors", "VAE": "VAE, latents in use"}[model])
         ax.spines["left"].set_visible(False)
     axs[1].set_xticks(range(len(sizes)), sizes)
-    axs[1].set_xlabel(f"Factors asked for (solid: congruence of {KEPT} or more; dotted: less)")
+    axs[1].set_xlabel(f"Factors asked for (solid: congruence of {kept} or more; dotted: less)")
     figure.legend(keys.values(), keys, loc="outside right center")
     figure.suptitle("Do factors split when more are asked for?")
     return figure
 
 
 def plot_muted_items(
-    drops: Mapping[str, pd.DataFrame], text: pd.Series, threshold: float, ax: Axes | None = None
+    drops: Mapping[str, pd.DataFrame],
+    text: pd.Series,
+    threshold: float,
+    ax: Axes | None = None,
+    n_items: int = 0,
 ) -> Axes:
     """Draw both models' drops for the items that each of the VAE's factors affects most."""
     vae = drops["VAE"]
-    n_items = min(max(40 // vae.shape[1], 2), 5)
+    n_items = n_items or min(max(40 // vae.shape[1], 2), 5 if vae.shape[1] > 2 else 10)
     pairs = [(item, factor) for factor in vae for item in vae[factor].nlargest(n_items).index]
     ax = axes(ax, rows_height(len(pairs), 1.4, 0.15))
     for model, table in drops.items():
@@ -178,6 +180,8 @@ def plot_muted_items(
         ax.plot(values, range(len(pairs)), linestyle="", label=model, **look)
     ax.axvline(threshold, label=f"Threshold: {threshold:g}", **BENCHMARK)
     ax.set_yticks(range(len(pairs)), [shorten(text[item], 56) for item, _ in pairs], size=7)
+    for label, pair in zip(ax.get_yticklabels(), pairs, strict=True):
+        label.set_color("black" if vae.loc[pair] > threshold else GREY)
     block = len(pairs) / vae.shape[1]
     for number in range(0, vae.shape[1], 2):
         ax.axhspan(number * block - 0.5, (number + 1) * block - 0.5, color=GREY, alpha=0.08, lw=0)

@@ -20,13 +20,15 @@ from traitlab.display.style import (
     rows_height,
     shorten,
 )
+from traitlab.factors.generalisation.invariance import ScaleInvariance
 
 
 def plot_groups(differences: pd.DataFrame, notable: float) -> Figure:
     """Draw how each group's factor means, SDs and correlations differ from the training group's."""
     if differences.empty:
         return _no_figure(
-            "Do the factors hold across groups?", "These data have no groups to compare."
+            "Do the VAE's scores look alike in every group?",
+            "These data have no groups to compare.",
         )
     vae = differences.loc["VAE"]
     groups, factors = vae.index.unique("group"), vae.xs("mean").index.unique("factor")
@@ -50,11 +52,38 @@ def plot_groups(differences: pd.DataFrame, notable: float) -> Figure:
     axs[2].yaxis.tick_right()  # its rows are groups, where the other panels' are factors
     axs[2].set_yticks(range(len(groups)), [shorten(str(group), 16) for group in groups], size=7)
     axs[2].tick_params(axis="y", length=0)
+    axs[2].set_visible(len(factors) > 1)
     home = shorten(str(vae["against"].iloc[0]), 24)
-    axs[1].set_xlabel(f"Difference from {home}, held out (95% interval; band: ±{notable:g})")
+    axs[1].set_xlabel(f"Difference from “{home}”, held out (95% interval; band: ±{notable:g})")
     entries = axs[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=3)
-    figure.suptitle("Do the VAE's factors hold across groups?")
+    figure.suptitle("Do the VAE's scores look alike in every group?")
+    return figure
+
+
+def plot_latent_means(tested: ScaleInvariance, notable: float) -> Figure:
+    """Draw each group's latent means against the reference group's, where they can be compared."""
+    title = "How do the groups differ, where the items measure the same?"
+    if tested.means.empty:
+        reason = (
+            "No scale passes the test." if len(tested.scales) else "There are no groups to test."
+        )
+        return _no_figure(title, reason)
+    scales, others = tested.means.index.unique("scale"), tested.sizes[1:]
+    figure, (ax,) = panels(1, 1, rows_height(len(scales), 1.6, max(0.07 * len(others), 0.25)))
+    for number, ((group, size), colour) in enumerate(
+        zip(others.items(), cycle(MARKERS), strict=False)
+    ):
+        own = tested.means.xs(group, level="group")
+        places = scales.get_indexer(own.index) + 0.7 * ((number + 0.5) / len(others) - 0.5)
+        _dots(ax, own, places, colour, f"{shorten(str(group), 24)} (N = {size:,})")
+    ax.axvspan(-notable, notable, color=GREY, alpha=0.12, linewidth=0)
+    ax.set_yticks(range(len(scales)), [shorten(scale, 28) for scale in scales])
+    home = shorten(str(tested.sizes.index[0]), 24)
+    ax.set_xlabel(f"Latent mean, in SDs from “{home}” (95% interval; band: ±{notable:g})")
+    ax.set_ylim(len(scales) - 0.5, -0.5)
+    legend_beside(ax, title="Group")
+    figure.suptitle(title)
     return figure
 
 
@@ -87,7 +116,7 @@ def plot_prediction(table: pd.DataFrame) -> Figure:
             places = np.arange(len(criteria)) + 0.22 * (number - 1)
             _dots(ax, rows, places, MODEL_COLOURS[str(model)], str(model))
         ax.axvline(0, color=GREY, linewidth=0.8)
-        ax.set_title(f"{size} scores", size=9)
+        ax.set_title(f"{size} score{'s' * (size > 1)}", size=9)
         ax.set_xlabel("Cross-validated R² (95% interval)")
     axs[0].set_yticks(range(len(criteria)), criteria)
     axs[0].set_ylim(len(criteria) - 0.5, -0.5)

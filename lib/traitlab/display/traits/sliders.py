@@ -1,45 +1,58 @@
-"""Sliders over tables that are already computed, for exploring in JupyterLab."""
+"""Sliders that redraw a figure from results already computed, for exploring in JupyterLab."""
 
-import html
 from collections.abc import Callable
 
 import ipywidgets
 import pandas as pd
+from matplotlib.figure import Figure
+
+from traitlab.display.style import panels, png
+from traitlab.display.traits.factors import plot_congruence, plot_muted_items, plot_thresholds
+from traitlab.factors.muting import Muting
+from traitlab.factors.stability import Stability
 
 
-def threshold_slider(by_threshold: pd.DataFrame, chosen: float) -> ipywidgets.VBox:
-    """Show the number of stable and of mixed clusters at any congruence threshold."""
+def threshold_slider(found: Stability) -> ipywidgets.VBox:
+    """Redraw the congruences that pass a threshold, and the clusters that they form."""
 
-    def describe(threshold: float) -> str:
-        stable, mixed = by_threshold.loc[threshold]
-        return f"Clusters found in every run: {stable}. Clusters that hold a run twice: {mixed}."
+    def draw(threshold: float) -> Figure:
+        figure, (above, below) = panels(2, 1, 6, height_ratios=(2, 1))
+        plot_congruence(found.congruence.where(found.congruence >= threshold, 0), above)
+        above.set_title(f"Which congruences reach {threshold:g}?")
+        plot_thresholds(found.by_threshold, threshold, below)
+        stable, mixed = found.by_threshold.loc[threshold]
+        below.set_title(f"Clusters in every run: {stable}. Clusters with a run twice: {mixed}.")
+        return figure
 
-    options = [(f"{threshold:g}", threshold) for threshold in by_threshold.index]
-    start = min(chosen, by_threshold.index[-1])
+    options = [(f"{threshold:g}", threshold) for threshold in found.by_threshold.index]
+    start = min(found.threshold, found.by_threshold.index[-1])
     slider = ipywidgets.SelectionSlider(options=options, value=start, description="Threshold")
-    return _live(describe, slider)
+    return _live(draw, slider)
 
 
-def muting_slider(drops: pd.DataFrame, text: pd.Series, threshold: float) -> ipywidgets.VBox:
-    """List the items whose drop exceeds any threshold, for any factor."""
+def muting_slider(muted: Muting, text: pd.Series, threshold: float) -> ipywidgets.VBox:
+    """Redraw the items that any factor's muting harms, against any threshold."""
 
-    def describe(factor: str, limit: float) -> str:
-        marked = drops[factor][drops[factor] > limit].sort_values(ascending=False)
-        lines = [f"{drop:.2f} {html.escape(text[item])}" for item, drop in marked.items()]
-        return "<br>".join(lines) or "No item drops that much."
+    def draw(factor: str, limit: float) -> Figure:
+        figure, (ax,) = panels(1, 1, 4.2)
+        drops = {model: table[[factor]] for model, table in muted.drops.items()}
+        plot_muted_items(drops, text, limit, ax, n_items=20)
+        ax.set_title(f"Items that drop by more than {limit:g}: {(muted.vae[factor] > limit).sum()}")
+        return figure
 
-    menu = ipywidgets.Dropdown(options=list(drops), description="Factor")
+    menu = ipywidgets.Dropdown(options=list(muted.vae), description="Factor")
     slider = ipywidgets.FloatSlider(threshold, min=0, max=1, step=0.01, description="Threshold")
-    return _live(describe, menu, slider)
+    return _live(draw, menu, slider)
 
 
-def _live(describe: Callable[..., str], *controls: ipywidgets.ValueWidget) -> ipywidgets.VBox:
-    page = ipywidgets.HTML()
+def _live(draw: Callable[..., Figure], *controls: ipywidgets.ValueWidget) -> ipywidgets.VBox:
+    picture = ipywidgets.Image(layout={"max_width": "760px"})
 
-    def refresh(_change: object = None) -> None:
-        page.value = describe(*(control.value for control in controls))
+    def redraw(_change: object = None) -> None:
+        picture.value = png(draw(*(control.value for control in controls)))
 
+    controls[-1].continuous_update = False  # the slider; drawing cannot keep up with a drag
     for control in controls:
-        control.observe(refresh, "value")
-    refresh()
-    return ipywidgets.VBox([*controls, page])
+        control.observe(redraw, "value")
+    redraw()
+    return ipywidgets.VBox([*controls, picture])

@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from traitlab.display.style import (
     BENCHMARK,
-    BLUE,
     MODEL_COLOURS,
     axes,
     legend_beside,
@@ -40,9 +39,8 @@ def plot_sweep(
     settings = table.index.unique(0)
     for number, (model, rows) in enumerate(table.groupby(level="model", sort=False)):
         colour = MODEL_COLOURS[str(model)]
-        x = settings.get_indexer(rows.index.get_level_values(0)) + _DODGE * len(settings) * (
-            number - 0.5
-        )
+        shift = _DODGE * len(settings) * (number - 0.5)
+        x = settings.get_indexer(rows.index.get_level_values(0)) + shift
         line = "-" if pd.api.types.is_numeric_dtype(settings) else ""
         ax.plot(x, rows["estimate"], linestyle=line, label=model, **marked(colour))
         ax.vlines(x, rows["low"], rows["high"], color=colour, linewidth=1)
@@ -65,30 +63,6 @@ def plot_counts(
     ax.set(title=title, ylabel="Factors that every run finds")
     _finish(ax, counts.index, marks).set_ylim(bottom=0)
     return ax
-
-
-def plot_training(history: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw each run's validation loss, with a dot at the epoch whose weights it kept."""
-    ax = axes(ax, height=3)
-    ax.plot(history, color=BLUE, linewidth=0.8, alpha=0.6)
-    ax.plot(history.idxmin(), history.min(), "o", color=BLUE, label="Weights kept")
-    ax.set(title=f"Did the {history.shape[1]} runs finish learning?", xlabel="Training steps")
-    ax.set_ylabel("Validation loss per person\n(one line a run)")
-    ax.legend()
-    return ax
-
-
-def plot_latent_variance(variances: pd.DataFrame, limit: float, ax: Axes | None = None) -> Axes:
-    """Draw every run's latent variances from the largest down."""
-    ax = axes(ax, height=3)
-    ranked = -np.sort(-variances.to_numpy().clip(min=1e-6), axis=1)
-    ax.plot(ranked.T, "o-", color=BLUE, linewidth=0.5, markersize=3, alpha=0.5)
-    ax.set(title="Which latents does the VAE use?", yscale="log")
-    ax.set_ylabel("Variance of the latent's mean\n(one line a run)")
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter("")
-    ranks = pd.RangeIndex(1, ranked.shape[1] + 1, name="Latent, from most to least varying")
-    return _finish(ax, ranks, {"In use above": limit})
 
 
 def plot_item_fit(correlations: pd.DataFrame, items: pd.DataFrame, ax: Axes | None = None) -> Axes:

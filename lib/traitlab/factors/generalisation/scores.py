@@ -8,27 +8,20 @@ from traitlab.data.survey import Survey
 from traitlab.factors.held_out import (
     Splits,
     column_correlations,
-    in_words,
     moments,
     over_runs,
     z_scores,
     zero_filled,
 )
 from traitlab.factors.linear import fit_linear
-from traitlab.factors.loadings import Fit, Rotated, typical_run
-from traitlab.factors.naming import LEVELS, scale_keys
-from traitlab.factors.trials import LINEAR, VAE, Trial, usable_size
+from traitlab.factors.loadings import LINEAR, VAE, Fit, Rotated, equal_models, typical_run
+from traitlab.factors.naming import LEVELS, given_keys, landmarks
+from traitlab.factors.trials import Trial, usable_size
 from traitlab.factors.vae.gaussian import fit_vae
 from traitlab.psychometrics.reliability.alpha import alpha
 
 SUMS = "Sum scores"
 _FEWEST_KNOWN = 50  # people with a criterion
-METHOD = (
-    "Reliability is the Spearman-Brown corrected correlation, among held-out people, of factor "
-    "scores from two matched halves of the items. Groups were scored by a model trained on one of "
-    "them, and scaled by its training statistics. Outside criteria were predicted by linear "
-    "regression, with scores and slopes fitted to 80% of the people and judged on the rest."
-)
 
 
 def scale_alphas(survey: Survey, level: str = "domain") -> pd.DataFrame:
@@ -40,7 +33,7 @@ def scale_alphas(survey: Survey, level: str = "domain") -> pd.DataFrame:
     scales = survey.items[level] if survey.items[level].notna().any() else lambda _: "All items"
     rows = {}
     for scale, items in survey.items.groupby(scales, sort=False):
-        keys = scale_keys(items, level)
+        keys = given_keys(items, level)
         rows[scale] = {"items": len(items)} | dict.fromkeys(["people", "alpha", "low", "high"])
         try:
             found = alpha(survey.answers[items.index], None if keys.hasnans else keys)
@@ -55,13 +48,14 @@ def scale_alphas(survey: Survey, level: str = "domain") -> pd.DataFrame:
 def reliability(trial: Trial, survey: Survey, traits: pd.DataFrame | None = None) -> pd.DataFrame:
     """Estimate the split-half reliability of a typical run's factor scores on its test part.
 
-    Each half of the items is scored with the other half left unanswered, and the correlation is
-    stepped up by Spearman and Brown's formula. In a simulation, pass the true `traits` to see the
-    reliability itself beside the estimate: the squared correlation with the closest trait.
+    The linear model gets as many factors as that run uses. Each half of the items is scored with
+    the other half left unanswered, and the correlation is stepped up by Spearman and Brown's
+    formula. In a simulation, pass the true `traits` to see the reliability itself beside the
+    estimate: the squared correlation with the closest trait.
     """
     values, tables = survey.answers.to_numpy("float32"), {}
-    for model, fit in trial.fits.items():
-        run = typical_run(trial.factors[model])
+    for model, (fit, runs) in equal_models(trial.vae, survey.answers, landmarks(survey)).items():
+        run = typical_run(runs)
         test = fit.splits.test[run.run]
         z = z_scores(values[test])
         r = _half_correlations(fit, run, z)
@@ -75,19 +69,11 @@ def reliability(trial: Trial, survey: Survey, traits: pd.DataFrame | None = None
     return pd.concat(tables, names=["model", "factor"])
 
 
-def describe_reliability(table: pd.DataFrame) -> str:
-    """Give the median and the range of each model's reliabilities."""
-    parts = [
-        f"{model}: median {values.median():.2f}, from {values.min():.2f} to {values.max():.2f}."
-        for model, values in table["estimate"].groupby(level="model", sort=False)
-    ]
-    return f"Split-half reliability of the factor scores. {' '.join(parts)}"
-
-
 def _half_correlations(fit: Fit, run: Rotated, z: np.ndarray) -> np.ndarray:
     """Deal each factor's items to two halves from the strongest down, and correlate the scores."""
     strength = run.loadings.abs().to_numpy()
-    order = np.lexsort([-strength.max(axis=1), strength.argmax(axis=1)])
+    variances = np.square(strength).sum(axis=0)
+    order = np.lexsort([-strength.max(axis=1), -variances[strength.argmax(axis=1)]])
     first = np.isin(np.arange(len(order)), order[::2])
     return column_correlations(run.scores(fit, z * first), run.scores(fit, z * ~first))
 
@@ -110,7 +96,7 @@ def predict_criteria(
     Returns
     -------
     DataFrame indexed by the number of scores, criterion, model and run
-        `r2` on the run's test part. Empty if the survey has no criteria.
+        `r2` on the run's test part, and the number of scores `in_use`. Empty without criteria.
     """
     criteria = survey.people.drop(columns="group", errors="ignore").astype(float)
     criteria = criteria.loc[:, (criteria.count() >= _FEWEST_KNOWN) & (criteria.nunique() > 1)]
@@ -121,20 +107,28 @@ def predict_criteria(
         vae = fit_vae(
             survey.answers, size, runs, kl_weight=kl_weight, thorough=True, effort=effort, seed=seed
         )
-        linear = fit_linear(survey.answers, size, runs, seed=seed)
+        linear = fit_linear(survey.answers, size, vae.splits)
         for run in range(runs):
             mean, spread = moments(values[vae.splits.seen(run)])
             z = (values - mean) / spread
             scores = {VAE: vae.encode(z, run), LINEAR: linear.encode(z, run)}
             if size in keys:
                 scores[SUMS] = zero_filled(values - mean) @ keys[size]
+            in_use = dict.fromkeys(scores, size) | {VAE: vae.n_used[run]}
             rows += [
-                (size, name, model, run, _test_r2(x, criterion.to_numpy(), vae.splits, run))
+                (
+                    size,
+                    name,
+                    model,
+                    run,
+                    _test_r2(x, criterion.to_numpy(), vae.splits, run),
+                    in_use[model],
+                )
                 for name, criterion in criteria.items()
                 for model, x in scores.items()
             ]
     levels = ["scores", "criterion", "model", "run"]
-    return pd.DataFrame(rows, columns=[*levels, "r2"]).set_index(levels)
+    return pd.DataFrame(rows, columns=[*levels, "r2", "in_use"]).set_index(levels)
 
 
 def prediction_intervals(r2: pd.DataFrame) -> pd.DataFrame:
@@ -145,31 +139,11 @@ def prediction_intervals(r2: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows.values(), index, columns=["estimate", "low", "high"])
 
 
-def describe_prediction(r2: pd.DataFrame, survey: Survey) -> str:
-    """Compare the VAE's mean R² over the criteria with that of the other scores, run by run."""
-    if r2.empty:
-        return f"Nothing was predicted: {survey.name} has no numeric age, gender or education."
-    sentences = []
-    for size, part in r2["r2"].groupby(level="scores"):
-        by_run = part.groupby(level=["run", "model"]).mean().unstack()
-        gaps = [
-            f"{in_words(over_runs(by_run[VAE] - by_run[other]), '+')} against {name}"
-            for other, name in [(LINEAR, "linear factors"), (SUMS, "sum scores")]
-            if other in by_run
-        ]
-        sentences.append(
-            f"With {size} scores, the VAE's mean cross-validated R² is {by_run[VAE].mean():.3f}: "
-            f"{' and '.join(gaps)}."
-        )
-    criteria = ", ".join(r2.index.unique("criterion"))
-    return f"The criteria are those in {survey.name}: {criteria}. {' '.join(sentences)}"
-
-
 def _scoring_keys(items: pd.DataFrame) -> list[np.ndarray]:
     """Give the weights (n_items, n_scales) of the domains' and the facets' sum scores, if keyed."""
     found = []
     for level in LEVELS:
-        keyed, key = items[level].notna(), scale_keys(items, level)
+        keyed, key = items[level].notna(), given_keys(items, level)
         if keyed.any() and key[keyed].notna().all():
             weights = pd.get_dummies(items[level], dtype=float).mul(key, axis=0)
             found.append(weights.fillna(0).to_numpy())
@@ -178,11 +152,11 @@ def _scoring_keys(items: pd.DataFrame) -> list[np.ndarray]:
 
 def _test_r2(scores: np.ndarray, criterion: np.ndarray, splits: Splits, run: int) -> float:
     """Regress on the run's training rows, and give the share of test variance explained."""
-    from sklearn.linear_model import LinearRegression  # slow to import
-
     seen, test = (rows[~np.isnan(criterion[rows])] for rows in (splits.seen(run), splits.test[run]))
     if len(test) < 2 or np.ptp(criterion[test]) == 0:
         return np.nan
-    scaled = z_scores(scores, like=scores[seen]).astype(float)
-    regression = LinearRegression().fit(scaled[seen], criterion[seen])
-    return regression.score(scaled[test], criterion[test])
+    design = np.c_[np.ones(len(scores)), z_scores(scores, like=scores[seen])]
+    slopes = np.linalg.lstsq(design[seen], criterion[seen], rcond=1e-6)[0]
+    return float(
+        1 - np.mean((criterion[test] - design[test] @ slopes) ** 2) / criterion[test].var()
+    )

@@ -21,8 +21,13 @@ from traitlab.factors.held_out import (
     zero_filled,
 )
 from traitlab.factors.vae.stacked_runs import Arrays, Schedule, Tensors, dense, dense_weights, train
+from traitlab.psychometrics.printing import headed
 
 MIN_PEOPLE = 50
+NO_LATENT = (
+    "The VAE uses none of its latents, so it has found no factor. The items share too little "
+    "variance to pay for one: check that they are the right columns, or lower kl_weight."
+)
 _MAX_WEIGHTS = 200_000_000  # over all runs; training holds about six copies of them
 _BATCH_SIZE, _LATENT_BLOCK = 128, 8
 
@@ -62,6 +67,15 @@ class VaeFit:
         return (self.latent_variance > USED_VARIANCE).sum(axis=1).rename("n_used")
 
     @property
+    def problems(self) -> tuple[str, ...]:
+        """Reasons to distrust the figures. An unused latent's wobble can still reconstruct well."""
+        n_idle, runs = int((self.n_used == 0).sum()), len(self.loss)
+        if n_idle == runs:
+            return (f"{NO_LATENT} Its reconstruction rests on latents that hardly vary.",)
+        idle = f"The VAE uses none of its latents in {n_idle} of {runs} runs, which find no factor."
+        return (idle,) if n_idle else ()
+
+    @property
     def summary(self) -> pd.DataFrame:
         """One row for each run."""
         others = self.agreement.runs[["person_r", "r2"]]
@@ -77,10 +91,11 @@ class VaeFit:
 
     def __repr__(self) -> str:
         runs, n_items, n_middle = self.weights["encoder_kernel"].shape
-        return (
+        return headed(
+            self.problems,
             f"VAE for {n_items} items: {n_middle} middle units, {self.latent_variance.shape[1]} "
             f"latents, KL weight {self.kl_weight:g}, {runs} runs. On each run's test part:\n"
-            f"{self.summary.round(3).to_string()}"
+            f"{self.summary.round(3).to_string()}",
         )
 
 
@@ -95,7 +110,7 @@ def fit_vae(
     effort: float = 1.0,
     seed: int = 0,
 ) -> VaeFit:
-    """Train the paper's VAE on `runs` random splits of the people, all at once.
+    """Train Huang and Zhang's VAE on `runs` random splits of the people, all at once.
 
     Parameters
     ----------

@@ -1,235 +1,292 @@
-"""Verdicts on the claims and figures of Huang and Zhang (2022), each by a fixed rule."""
+"""The figures and claims of Huang and Zhang (2022), and the fixed rule by which each is judged."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from traitlab.data.survey import Survey
-from traitlab.factors import trials
-from traitlab.factors.generalisation import groups
+from traitlab.factors.generalisation.groups import NOTABLE, clearance
+from traitlab.factors.generalisation.invariance import ScaleInvariance
 from traitlab.factors.held_out import in_words, over_runs
+from traitlab.factors.loadings import LINEAR, VAE
 from traitlab.factors.muting import Muting
 from traitlab.factors.naming import closest_scales
-from traitlab.factors.trials import EVERY_LATENT, LINEAR, VAE, Sweep, Trial
+from traitlab.factors.trials import EVERY_LATENT, Trial
+from traitlab.papers import verdicts
+from traitlab.papers.huang_zhang.sweeps import Sweep, weakest_match
+from traitlab.papers.verdicts import BySetting, Claim
 
-NOT_TESTED = "not tested because the run used other data"
-ALPHA_MARGIN = 0.01
-CORRELATION_MARGIN = 0.02
-SCORE_MARGIN = 0.01
+BIG5_PEOPLE, BIG5_ALPHAS, BIG5_DOMAINS = 19_719, (0.80, 0.89), 5
+HEXACO_PEOPLE, HEXACO_DOMAINS, HEXACO_FACTORS, HEXACO_RECONSTRUCTION = 18_779, 6, 9, 0.65
+FEWER_PEOPLE, FEWER_ITEMS = (2099, 0.61), (79, 0.72)  # how many, and the reconstruction
+SD_OVER_ITEMS = 0.08
+
+ALPHA_MARGIN, CORRELATION_MARGIN, SCORE_MARGIN = 0.01, 0.02, 0.01
 KEPT = 0.95  # Tucker congruence from which a factor has stayed as it was
 SIMILAR = 0.90
 
-Claim = dict[str, str]
-Held = Mapping[str, Mapping[Any, bool]]  # whether a claim held, by setting and by its value
+
+def on_reconstruction(survey: Survey, alphas: pd.DataFrame, by_size: Sweep) -> pd.DataFrame:
+    """Judge the BIG5 sample, its alphas and the two kinds of linear score."""
+    return _table(
+        survey,
+        _sample_size(BIG5_PEOPLE, {"everyone": survey}),
+        _alphas(alphas),
+        _score_methods(by_size),
+    )
 
 
-def verdict(held: bool | Held) -> str:
-    """Turn the outcome of a rule, alone or under several settings, into a verdict."""
-    if not isinstance(held, Mapping):
-        return "replicated" if held else "not replicated"
-    outcomes = {bool(outcome) for by_value in held.values() for outcome in by_value.values()}
-    if len(outcomes) == 1:
-        return verdict(outcomes.pop())
-    varying = [name for name, by_value in held.items() if len(set(by_value.values())) > 1]
-    holds = {
-        name: [str(value) for value, ok in held[name].items() if ok] for name in varying or held
-    }
-    named = [f"the {name} (holds at {', '.join(at)})" for name, at in holds.items() if at]
-    return f"depends on {' and '.join(named)}"
+def on_stability(survey: Survey, by_size: Sweep, grid: Mapping[float, Sweep]) -> pd.DataFrame:
+    """Judge the last widening of the bottleneck; `grid` repeats it at each KL weight."""
+    pairs = {weight: _widest_two(sweep) for weight, sweep in grid.items()}
+    linear = over_runs(weakest_match(*_widest_two(by_size), LINEAR)).clip(0, 1)
+    match = {w: over_runs(weakest_match(*pair, VAE)).clip(0, 1) for w, pair in pairs.items()}
+    counts = {w: [trial.stability[VAE].n_stable for trial in pair] for w, pair in pairs.items()}
+    linear_counts = [trial.stability[LINEAR].n_stable for trial in _widest_two(by_size)]
+    return _table(
+        survey,
+        _claim(
+            "Linear factors keep splitting",
+            "yes",
+            ("", f"worst-kept factor {in_words(linear)}"),
+            f"asking for more factors changes one of them (a congruence below {KEPT})",
+            linear["estimate"] < KEPT,
+        ),
+        _claim(
+            "The VAE's factors stay put",
+            "yes",
+            (_by("KL weight", {w: in_words(m) for w, m in match.items()}), in_words(linear)),
+            f"every factor in use survives a wider bottleneck (a congruence of {KEPT} or more)",
+            {"KL weight": {weight: m["estimate"] >= KEPT for weight, m in match.items()}},
+        ),
+        _claim(
+            "Extra latents are noise",
+            "yes",
+            (
+                _by("KL weight", {w: "{} then {}".format(*n) for w, n in counts.items()}),
+                "{} then {}".format(*linear_counts),
+            ),
+            "the number of stable factors in use has stopped rising with the bottleneck",
+            {"KL weight": {weight: wide <= narrow for weight, (narrow, wide) in counts.items()}},
+        ),
+    )
 
 
-def table(survey: Survey, *claims: Claim) -> pd.DataFrame:
-    """Gather claims. Only the paper's own data can give a verdict on the paper."""
-    rows = pd.DataFrame(claims).set_index("claim")
-    return rows if survey.source == "paper" else rows.assign(verdict=NOT_TESTED)
+def on_muting(survey: Survey, by_size: Mapping[int, Muting]) -> pd.DataFrame:
+    """Judge whether each factor's drops resemble its squared linear loadings."""
+    likeness = {size: muting.factors["with_loadings"] for size, muting in by_size.items()}
+    found = _by("bottleneck", {n: f"at least {x.min():.3f}" for n, x in likeness.items()})
+    rule = f"muting each factor harms the items that load on it (a congruence of {SIMILAR:.2f})"
+    held = {"bottleneck": {size: x.min() >= SIMILAR for size, x in likeness.items()}}
+    name = "Muting marks the items that loadings do"
+    return _table(survey, _claim(name, "yes", (found, ""), rule, held))
 
 
-def sample_size(published: int, by_filter: Mapping[str, Survey]) -> Claim:
-    """Hold if the number of people kept is the published one."""
+def on_hexaco(
+    survey: Survey, by_filter: Mapping[str, Survey], by_size: Sweep, by_weight: Sweep
+) -> pd.DataFrame:
+    """Judge the HEXACO sample, its count of factors, its reconstruction and its facets."""
+    roomy = _wider_than(HEXACO_FACTORS - 1, by_size)
+    return _table(
+        survey,
+        _sample_size(HEXACO_PEOPLE, by_filter),
+        _count(_wider_than(HEXACO_FACTORS, by_size), by_weight),
+        _reconstruction("Reconstruction", HEXACO_RECONSTRUCTION, roomy, "bottleneck"),
+        _lifted_facets(_wider_than(HEXACO_DOMAINS, by_size), survey),
+    )
+
+
+def on_generalisation(
+    survey: Survey,
+    tested: ScaleInvariance,
+    differences: pd.DataFrame,
+    by_people: Sweep,
+    by_items: Sweep,
+) -> pd.DataFrame:
+    """Judge the paper's three checks: other regions, fewer people and fewer items."""
+    (n_people, with_people), (n_items, with_items) = FEWER_PEOPLE, FEWER_ITEMS
+    sample = {n: trial for n, trial in by_people.items() if n == n_people}
+    short = {name: t for name, t in by_items.items() if len(t.vae.agreement.items) == n_items}
+    return _table(
+        survey,
+        *_regions(tested, differences),
+        _reconstruction(
+            f"Reconstruction with {n_people:,} people", with_people, sample, "sample size"
+        ),
+        _reconstruction(
+            f"Reconstruction with {n_items} items", with_items, short, "choice of items"
+        ),
+        _needs_more_people(by_people),
+    )
+
+
+def _sample_size(published: int, by_filter: Mapping[str, Survey]) -> Claim:
     sizes = {name: len(survey.answers) for name, survey in by_filter.items()}
     found = "; ".join(f"{name}: {n:,}" for name, n in sizes.items())
     held = {"filter": {name: n == published for name, n in sizes.items()}}
-    return _claim("Sample size", f"{published:,}", found, "", held)
+    return _claim("Sample size", f"{published:,}", (found, ""), "we keep as many people", held)
 
 
-def alphas(scales: pd.DataFrame) -> Claim:
-    """Hold if the lowest and the highest alpha are each within .01 of the published ones."""
+def _alphas(scales: pd.DataFrame) -> Claim:
     ranked = scales.rename(columns={"alpha": "estimate"}).sort_values("estimate")
     ranked = ranked.dropna(subset="estimate") if ranked["estimate"].count() else ranked
-    lowest, highest = ranked.iloc[0], ranked.iloc[-1]
-    held = max(abs(lowest["estimate"] - 0.80), abs(highest["estimate"] - 0.89)) <= ALPHA_MARGIN
-    found = f"{in_words(lowest)} to {in_words(highest)}"
-    return _claim("Range of alphas", ".80 to .89", found, "", held)
+    ends = ranked.iloc[[0, -1]]
+    return _claim(
+        "Range of alphas",
+        "{:.2f} to {:.2f}".format(*BIG5_ALPHAS),
+        (" to ".join(dict.fromkeys(in_words(end) for _, end in ends.iterrows())), ""),
+        f"the lowest and the highest alpha are each within {ALPHA_MARGIN} of the paper's",
+        ((ends["estimate"] - BIG5_ALPHAS).abs() <= ALPHA_MARGIN).all(),
+    )
 
 
-def score_methods(by_size: Sweep) -> Claim:
-    """Hold if the two reconstructions differ by less than .01 at every size."""
+def _score_methods(by_size: Sweep) -> Claim:
     gaps = {
         size: over_runs((t.linear.agreement.runs - t.linear.bartlett.runs)["item_r"])
         for size, t in by_size.items()
     }
-    held = {size: abs(gap["estimate"]) < SCORE_MARGIN for size, gap in gaps.items()}
     largest = max(gaps.values(), key=lambda gap: abs(gap["estimate"]))
-    name, found = "Thurstone and Bartlett scores reconstruct alike", in_words(largest, "+")
-    return _claim(name, "no difference", "", f"at most {found}", {"number of factors": held})
+    return _claim(
+        "Thurstone and Bartlett scores reconstruct alike",
+        "no difference",
+        ("", f"at most {in_words(largest, '+')}"),
+        f"their reconstructions differ by less than {SCORE_MARGIN}",
+        {"number of factors": {n: abs(gap["estimate"]) < SCORE_MARGIN for n, gap in gaps.items()}},
+    )
 
 
-def linear_splitting(by_size: Sweep) -> Claim:
-    """Hold if, at the last widening, some linear factor's congruence falls below .95."""
-    match = over_runs(trials.weakest_match(*_widest_two(by_size), LINEAR)).clip(0, 1)
-    found = f"worst-kept factor {in_words(match)}"
-    return _claim("Linear factors keep splitting", "yes", "", found, match["estimate"] < KEPT)
-
-
-def staying_put(by_weight_and_size: Mapping[float, Sweep]) -> Claim:
-    """Hold if, at the last widening, every factor in use keeps a congruence of .95 or more."""
-    pairs = {weight: _widest_two(by_size) for weight, by_size in by_weight_and_size.items()}
-    match = {w: over_runs(trials.weakest_match(*pair, VAE)).clip(0, 1) for w, pair in pairs.items()}
-    linear = over_runs(trials.weakest_match(*next(iter(pairs.values())), LINEAR)).clip(0, 1)
-    held = {"KL weight": {weight: m["estimate"] >= KEPT for weight, m in match.items()}}
-    found = _by("KL weight", {weight: in_words(m) for weight, m in match.items()})
-    return _claim("The VAE's factors stay put", "yes", found, in_words(linear), held)
-
-
-def extra_latents(by_weight_and_size: Mapping[float, Sweep]) -> Claim:
-    """Hold if the last widening adds no stable factor among the latents in use."""
-    pairs = {weight: _widest_two(by_size) for weight, by_size in by_weight_and_size.items()}
-    counts = {w: [t.stability[VAE].n_stable for t in pair] for w, pair in pairs.items()}
-    linear = [t.stability[LINEAR].n_stable for t in next(iter(pairs.values()))]
-    held = {"KL weight": {weight: wide <= narrow for weight, (narrow, wide) in counts.items()}}
-    found = _by("KL weight", {weight: "{} then {}".format(*n) for weight, n in counts.items()})
-    return _claim("Extra latents are noise", "yes", found, "{} then {}".format(*linear), held)
-
-
-def muting_like_loadings(by_size: Mapping[int, Muting]) -> Claim:
-    """Hold if every factor's drops have a congruence of .90 with its squared linear loadings."""
-    likeness = {size: muting.factors["with_loadings"] for size, muting in by_size.items()}
-    found = _by("bottleneck", {n: f"{x.min():.3f} to {x.max():.3f}" for n, x in likeness.items()})
-    held = {"bottleneck": {size: x.min() >= SIMILAR for size, x in likeness.items()}}
-    return _claim("Muting marks the items that loadings do", "yes", found, "", held)
-
-
-def nine_factors(by_size: Sweep, by_weight: Sweep) -> Claim:
-    """Hold if the paper's rule counts 9, at every bottleneck wider than 9 and every KL weight."""
-    wide = {size: t for size, t in by_size.items() if size > 9} or by_size
+def _count(by_size: Sweep, by_weight: Sweep) -> Claim:
     counts = {
         name: {value: t.stability[EVERY_LATENT].n_stable for value, t in sweep.items()}
-        for name, sweep in [("bottleneck", wide), ("KL weight", by_weight)]
+        for name, sweep in [("bottleneck", by_size), ("KL weight", by_weight)]
     }
-    held = {name: {value: n == 9 for value, n in by.items()} for name, by in counts.items()}
+    held = {name: {at: n == HEXACO_FACTORS for at, n in by.items()} for name, by in counts.items()}
     found = " ".join(_by(name, by_value) for name, by_value in counts.items())
-    linear = _by("bottleneck", {size: t.stability[LINEAR].n_stable for size, t in wide.items()})
-    return _claim("Stable factors", "9", found, linear, held)
+    linear = _by("bottleneck", {size: t.stability[LINEAR].n_stable for size, t in by_size.items()})
+    rule = f"the paper's own rule counts {HEXACO_FACTORS} factors"
+    return _claim("Stable factors", str(HEXACO_FACTORS), (found, linear), rule, held)
 
 
-def lifted_facets(by_size: Sweep, survey: Survey) -> Claim:
-    """Hold if a stable factor in use is closer to a facet than to any domain, beyond 6 latents."""
-    wide = {size: t for size, t in by_size.items() if size > 6} or by_size
-    lifted = {
-        model: {
-            size: int(
-                closest_scales(t.stability[model].loadings, survey.items).level.eq("facet").sum()
-            )
-            for size, t in wide.items()
-        }
-        for model in (VAE, LINEAR)
-    }
-    held = {"bottleneck": {size: n > 0 for size, n in lifted[VAE].items()}}
-    found = [_by("bottleneck", by_model) for by_model in lifted.values()]
-    return _claim("Some facets become factors", "yes", found[0], found[1], held)
+def _lifted_facets(by_size: Sweep, survey: Survey) -> Claim:
+    def lifted(model: str) -> dict[int, int]:
+        near = {n: closest_scales(t.stability[model].loadings, survey) for n, t in by_size.items()}
+        return {size: int(scales["level"].eq("facet").sum()) for size, scales in near.items()}
+
+    by_vae = lifted(VAE)
+    return _claim(
+        "Some facets become factors",
+        "yes",
+        (_by("bottleneck", by_vae), _by("bottleneck", lifted(LINEAR))),
+        "some stable factor in use is closer to a facet than to any domain",
+        {"bottleneck": {size: n > 0 for size, n in by_vae.items()}},
+    )
 
 
-def reconstruction(name: str, published: float, sweep: Sweep, setting: str) -> Claim:
-    """Hold if the mean and the SD over items are each within .02 of `published` and of .08.
-
-    If no setting comes that close but some lie on either side, the figure depends on the setting.
-    """
+def _reconstruction(name: str, published: float, sweep: Sweep, setting: str) -> Claim:
     texts: dict[str, dict[Any, str]] = {VAE: {}, LINEAR: {}}
     held = {}
     for value, trial in sweep.items():
         for model, fit in trial.fits.items():
-            mean, spread = (
-                over_runs(fit.agreement.runs["item_r"]),
-                fit.agreement.runs["item_sd"].mean(),
-            )
+            runs = fit.agreement.runs
+            mean, spread = over_runs(runs["item_r"]), runs["item_sd"].mean()
             texts[model][value] = f"{in_words(mean)}, SD {spread:.3f}"
             if model == VAE:
-                gap = max(abs(mean["estimate"] - published), abs(spread - 0.08))
+                gap = max(abs(mean["estimate"] - published), abs(spread - SD_OVER_ITEMS))
                 held[value] = gap <= CORRELATION_MARGIN
-    found = [_by(setting, by_value) for by_value in texts.values()]
-    claim = _claim(name, f"{published:.2f}, SD 0.08", found[0], found[1], {setting: held})
+    claim = _claim(
+        name,
+        f"{published:.2f}, SD {SD_OVER_ITEMS}",
+        (_by(setting, texts[VAE]), _by(setting, texts[LINEAR])),
+        f"our mean and our SD over items are each within {CORRELATION_MARGIN} of the paper's",
+        {setting: held},
+    )
     sides = {trial.vae.reconstruction.mean() > published for trial in sweep.values()}
     if len(sides) == 2 and not any(held.values()):
-        claim["verdict"] = f"depends on the {setting} (the published figure lies between ours)"
+        reason = f"The paper does not give its {setting}, and its figure lies between two of ours."
+        return replace(claim, verdict="depends on a setting", reason=reason)
     return claim
 
 
-def full_reconstruction(by_size: Sweep) -> Claim:
-    """Judge the published .65 at each bottleneck that has room for the paper's 9 factors."""
-    wide = {size: t for size, t in by_size.items() if size >= 9} or by_size
-    return reconstruction("Reconstruction", 0.65, wide, "bottleneck")
-
-
-def with_fewer_people(by_people: Sweep) -> Claim:
-    """Judge the published .61, if the sweep has the paper's 2,099 people."""
-    sample = {n: trial for n, trial in by_people.items() if n == 2099}
-    return reconstruction("Reconstruction with 2,099 people", 0.61, sample, "sample size")
-
-
-def with_fewer_items(by_items: Sweep) -> Claim:
-    """Judge the published .72 for each choice of 79 items in the sweep."""
-    short = {name: t for name, t in by_items.items() if len(t.vae.agreement.items) == 79}
-    return reconstruction("Reconstruction with 79 items", 0.72, short, "choice of items")
-
-
-def needs_more_people(by_people: Sweep) -> Claim:
-    """Hold if, in a smaller sample, the VAE's gain lies wholly below its gain with everyone."""
+def _needs_more_people(by_people: Sweep) -> Claim:
     gains = {n: over_runs(trial.gain) for n, trial in by_people.items()}
     whole = gains[max(gains)]
-    held = {n: gain["high"] < whole["low"] for n, gain in gains.items() if n < max(gains)}
     found = _by("sample size", {n: in_words(gain, "+") for n, gain in gains.items()})
-    name = "The VAE needs more people than linear factors"
-    return _claim(name, "yes", f"Gain over linear. {found}", "", {"sample size": held})
+    return _claim(
+        "The VAE needs more people than linear factors",
+        "yes",
+        (f"Gain over linear. {found}", ""),
+        "the VAE does clearly worse against linear factors in a smaller sample than in the whole",
+        {"sample size": {n: g["high"] < whole["low"] for n, g in gains.items() if n < max(gains)}},
+    )
 
 
-def regions(differences: pd.DataFrame) -> list[Claim]:
-    """Hold, for each statistic, if no region's whole interval is more than 0.2 from home."""
-    if differences.empty:
+def _regions(tested: ScaleInvariance, differences: pd.DataFrame) -> list[Claim]:
+    """Test invariance first, and compare the regions only on the factors that pass."""
+    if tested.scales.empty:
         return []
-    gaps = groups.largest_gaps(differences)
-    texts = {
-        place: f"{row['notable']} of {row['of']} differ; clearest {in_words(row, '+')}"
-        for place, row in gaps.iterrows()
-    }
-    return [
-        _claim(
-            f"Factor {kind}s hold across regions",
-            "yes",
-            texts[VAE, kind],
-            texts[LINEAR, kind],
-            n == 0,
+    judged = tested.scales[tested.scales["holds"] != ""]
+    comparable = judged.index[judged["comparable"]]
+    n_whole = (judged["comparable"] & (judged["differ"] == "")).sum()
+    found = f"{len(comparable)} of {len(judged)} can be compared, {n_whole} of them on every item"
+    claims = [
+        verdicts.judge(
+            "The factors measure the same in every region",
+            "assumed",
+            found,
+            "each factor's leading items pass a test of measurement invariance, at least in part",
+            len(comparable) == len(judged),
+            not_tested="" if len(judged) else "no factor could be tested",
         )
-        for kind, n in gaps.loc[VAE, "notable"].items()
-        if (LINEAR, kind) in texts
     ]
+    kept = differences[differences[["first", "second"]].isin(comparable.tolist()).all(axis=1)]
+    model, statistic = map(kept.index.get_level_values, ["model", "statistic"])
+    for kind in ("mean", "SD", "correlation"):
+        scores, linear = (kept[(model == name) & (statistic == kind)] for name in (VAE, LINEAR))
+        gaps = tested.means if kind == "mean" else scores
+        claims.append(
+            verdicts.judge(
+                f"Factor {kind}s hold across regions",
+                "yes",
+                _notable(gaps),
+                f"no region's {'latent mean' if kind == 'mean' else kind} is clearly more than "
+                f"{NOTABLE} from North America's, on the factors that can be compared",
+                not (clearance(gaps) > NOTABLE).any(),
+                not_tested="" if len(gaps) else "too few factors measure the same in every region",
+                beside={"linear model": "" if kind == "mean" else _notable(linear)},
+            )
+        )
+    return claims
 
 
-def _claim(name: str, published: str, found: str, linear: str, held: bool | Held) -> Claim:
-    tested = not isinstance(held, Mapping) or any(held.values())
-    outcome = verdict(held) if tested else NOT_TESTED
-    return {
-        "claim": name,
-        "published": published,
-        "this run": found,
-        "linear model": linear,
-        "verdict": outcome,
-    }
+def _notable(gaps: pd.DataFrame) -> str:
+    if gaps.empty:
+        return ""
+    clear = clearance(gaps)
+    clearest = in_words(gaps.iloc[clear.argmax()], "+")
+    return f"{(clear > NOTABLE).sum()} of {len(gaps)} differ; clearest {clearest}"
+
+
+def _table(survey: Survey, *claims: Claim) -> pd.DataFrame:
+    other_data = "" if survey.source == "paper" else "these are not the paper's data"
+    return verdicts.table(*claims, not_tested=other_data)
+
+
+def _claim(
+    name: str, published: str, found: tuple[str, str], rule: str, held: bool | BySetting
+) -> Claim:
+    """`found` is the VAE's figure and the linear model's."""
+    return verdicts.judge(name, published, found[0], rule, held, beside={"linear model": found[1]})
 
 
 def _by(setting: str, found: Mapping[Any, object]) -> str:
     listed = "; ".join(f"{value}: {text}" for value, text in found.items())
     return listed and f"By {setting}, {listed}."
+
+
+def _wider_than(size: int, by_size: Sweep) -> Sweep:
+    return {n: trial for n, trial in by_size.items() if n > size} or by_size
 
 
 def _widest_two(by_size: Sweep) -> tuple[Trial, Trial]:
