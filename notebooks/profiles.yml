@@ -44,3 +44,4 @@ paper:
   constructs: []
   n_samples: 136
   n_rated: 28
+  known_people: 10000
