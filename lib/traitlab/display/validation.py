@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from traitlab.display.scales import plot_information as plot_information
+from traitlab.display.scales import plot_loadings as plot_loadings
 from traitlab.display.style import (
     BENCHMARK,
     BLUE,
@@ -21,28 +23,12 @@ from traitlab.display.style import (
 )
 from traitlab.items.fielding.forecast import Forecast
 from traitlab.papers.hommel.structure import Structure
-from traitlab.papers.hommel.validation import RELIABLE, SALIENT, Reliabilities, ScaleFits
+from traitlab.papers.hommel.validation import RELIABLE, SALIENT, Reliabilities
 
 _AUTHORS: dict[str, dict[str, Any]] = {
     "human": {"color": "black", "marker": "s", "markerfacecolor": "white", "markersize": 4.5},
     "machine": {"color": BLUE, "marker": "o", "markersize": 4.5},
 }
-
-
-def plot_loadings(fits: ScaleFits, items: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw every item's loading on its own scale, one row a scale."""
-    ax = _scale_rows(fits.fit, ax)
-    loadings = fits.loadings.groupby([items["construct"], items["author"]])
-    for row, scale in enumerate(fits.fit.index):
-        own = loadings.get_group(scale).dropna()
-        ax.plot(own, np.full(len(own), row), linestyle="", alpha=0.8, **_AUTHORS[scale[1]])
-        if own.empty:
-            _remark(ax, row, _why_missing(fits.fit["items"].iloc[row]))
-    _benchmark(ax, "Salient", SALIENT)
-    ax.set_xlim(np.nanmin([0, fits.loadings.min() - 0.05]), 1)
-    ax.set_xlabel(f"Standardised loading after keying (N = {_span(fits.fit['n'])})")
-    ax.set_title("How strongly does each item mark its own scale?", pad=14)
-    return ax
 
 
 def plot_omegas(result: Reliabilities, ax: Axes | None = None) -> Axes:

@@ -6,13 +6,15 @@ import pytest
 
 from traitlab.data.pools import starter_pool
 from traitlab.items.fielding.judging import Agreement
-from traitlab.items.writing.generation import TEMPERATURES, TRAINED, UNTRAINED
+from traitlab.items.writing.generation import TEMPERATURES
 from traitlab.items.writing.tuning import Writer
 from traitlab.papers.hommel import claims
+from traitlab.papers.hommel.writing import TRAINED, UNTRAINED
 
-POOL = replace(starter_pool(), source="paper")
+ITEMS = pd.DataFrame({"text": [f"I say {n}." for n in range(1715)], "label": "Any", "key": 1})
+POOL = replace(starter_pool(), items=ITEMS, source="paper")
 WRITER = Writer(
-    "gpt2",
+    "gpt2-medium",
     "",
     "paper",
     {"steps": 400, "learning_rate": 5e-4, "epochs": 4},
@@ -42,12 +44,22 @@ def test_the_papers_own_funnel_replicates_and_stand_ins_give_no_verdict():
     assert table.loc["Endorsed by both judges", "this run"] == "151 of 283, 53.4% [47.5%, 59.1%]"
     unrated = claims.on_screening(POOL, WRITER, ledger, None)["verdict"]
     assert unrated.str.startswith("not tested").tolist() == [False, True, True]
-    other_labels = claims.on_screening(POOL, WRITER, ledger[:5], judged)["verdict"]
+    other_labels = claims.on_screening(POOL, WRITER, ledger[:5], judged)["reason"]
     assert other_labels.str.contains("other labels").all()
 
 
 def test_the_loss_is_judged_at_the_end_of_the_papers_tuning_only():
     assert claims.on_training(POOL, WRITER)["verdict"].iloc[-1] == "replicated"
     brief = replace(WRITER, settings=WRITER.settings | {"steps": 100})
-    assert "other settings" in claims.on_training(POOL, brief)["verdict"].iloc[-1]
-    assert claims.on_training(starter_pool(), WRITER)["verdict"].str.contains("other data").all()
+    assert "other settings" in claims.on_training(POOL, brief)["reason"].iloc[-1]
+    assert claims.on_training(starter_pool(), WRITER)["reason"].str.contains("other data").all()
+
+
+def test_another_model_or_table_makes_a_figure_not_comparable():
+    for pool, writer, cause in [
+        (POOL, replace(WRITER, name="gpt2"), "355M"),
+        (replace(POOL, items=ITEMS[1:]), WRITER, "IPIP table"),
+    ]:
+        loss = claims.on_training(pool, writer).iloc[-1]
+        assert loss["verdict"] == "not comparable"
+        assert cause in loss["reason"]

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import traitlab as tl
 from traitlab.display import validation as plots
 from traitlab.items.fielding import forecast
 from traitlab.items.fielding.pilot import Pilot
@@ -31,12 +32,13 @@ def simulate(truth, n=1500):
             answers[item] = 1.0 + np.digitize(latent, [-1.2, -0.4, 0.3, 1.1])
             rows[item] = [f"I am {item}.", construct, int(np.sign(loading)), author]
     items = pd.DataFrame(rows.values(), list(rows), ["text", "construct", "key", "author"])
+    items["domain"] = items["construct"]
     return Pilot(pd.DataFrame(answers), items, pd.DataFrame({"removed": [0], "remaining": [n]}))
 
 
 def analyse(pilot):
     return (
-        validation.fit_scales(pilot),
+        tl.validate(pilot.answers, pilot.items, bootstrap=0),
         validation.reliabilities(pilot, 100),
         validation.add_alone(pilot),
         explore(pilot),
@@ -54,8 +56,10 @@ def results(pilot):
 
 
 def test_the_true_loadings_and_structure_come_back(results):
-    fits, _, added, structure = results
-    np.testing.assert_allclose(fits.loadings, np.abs(np.hstack([*TRUTH.values()])), atol=0.08)
+    evidence, _, added, structure = results
+    np.testing.assert_allclose(
+        evidence.items["loading"], np.abs(np.hstack([*TRUTH.values()])), atol=0.08
+    )
     np.testing.assert_allclose(added["loading"], [0.75, 0.5, 0.5, 0.2, 0.2], atol=0.06)
     assert "3 of 5 machine-written items load above 0.40, and 1 reach" in findings.on_items(added)
     assert (structure.n_factors, structure.constructs) == (2, ("Grit", "Zeal"))
@@ -79,7 +83,7 @@ def test_sum_scores_correlate_as_far_as_their_reliabilities_allow(pilot, results
     assert score_correlations(pilot)["Extraversion"].to_dict() == pytest.approx(expected, abs=0.06)
 
 
-@pytest.mark.parametrize("truth", [{("A", "human"): [0.7] * 3}, {("A", "machine"): [0.7]}])
+@pytest.mark.parametrize("truth", [{("A", "human"): [0.7] * 3}, {("A", "machine"): [0.7] * 2}])
 def test_the_smallest_pilots_go_through(truth):
     pilot = simulate(truth, 100)
     results = analyse(pilot)
@@ -87,7 +91,7 @@ def test_the_smallest_pilots_go_through(truth):
     checked = forecast.compare(pilot, pd.DataFrame(np.eye(len(texts)), texts, texts))
     plt.close(plots.plot_forecast(checked))
     assert score_correlations(pilot).empty
-    assert "too short" in findings.on_fit(results[0])
+    assert findings.on_scales(results[0]).endswith(": A.")
     assert "less reliable" not in findings.on_reliability(results[1])
     assert claims.on_pilot(pilot, *results)["verdict"].str.startswith("not tested").all()
 
@@ -96,19 +100,8 @@ def test_a_wrong_key_shows_and_turns_no_other_item(pilot):
     items = pilot.items.copy()
     items.loc[["Grit0", "extraversion1"], "key"] = -1
     wrong = replace(pilot, items=items)
-    fits = validation.fit_scales(wrong)
-    assert np.sign(fits.loadings.filter(like="Grit")).tolist() == [-1, 1, 1, 1, 1]
-    assert "against its key" in fits.fit.loc[("Grit", "machine"), "note"]
     assert validation.add_alone(wrong).loc["extraversion1", "loading"] < -0.4
     assert validation.reliabilities(wrong, 10).omega.loc[("Grit", "machine"), "omega"] < 0.65
-    assert validation.describe_items(wrong).loc["Grit0", "item_rest"] < 0
-
-
-def test_near_synonyms_are_named(pilot):
-    answers = pilot.answers.copy()
-    answers.loc[:700, "Grit3"] = answers["Grit1"]
-    strained = validation.fit_scales(replace(pilot, answers=answers)).strained
-    assert strained.iloc[:, :2].to_numpy().tolist() == [["I am Grit1.", "I am Grit3."]]
 
 
 def test_only_our_own_items_get_a_verdict(pilot, results):
@@ -141,19 +134,18 @@ def test_scales_without_a_sound_model_show_no_numbers(with_humans):
     pilot = simulate(dict([*truth.items()][not with_humans :]), 300)
     pilot.answers["Flat0"] = 3.0
     pilot.answers["Heywood0"] = (pilot.answers["Heywood1"] + pilot.answers["Heywood2"]) // 2
-    fits, reliability, added, structure = results = analyse(pilot)
+    _, reliability, added, structure = results = analyse(pilot)
 
-    assert fits.loadings.isna().all()
     assert reliability.omega["omega"].isna().all()
-    assert fits.fit["note"].ne("").all()
-    assert "'Flat0' is constant" in fits.fit.loc[("Flat", "machine"), "note"]
-    assert "negative" in fits.fit.loc[("Heywood", "machine"), "note"]
+    assert reliability.omega["note"].ne("").all()
+    assert "'Flat0' is constant" in reliability.omega.loc[("Flat", "machine"), "note"]
+    assert "negative" in reliability.omega.loc[("Heywood", "machine"), "note"]
     assert "no test" in findings.on_items(added)
     assert "constant" in findings.on_structure(structure)
     assert claims.on_pilot(pilot, *results)["verdict"].str.startswith("not tested").all()
-    assert validation.describe_items(pilot).loc["Flat0", "sd"] == 0
-    for ax in plots.plot_loadings(fits, pilot.items), plots.plot_omegas(reliability):
-        assert [text.get_text() for text in ax.texts].count("no sound fit") == 2
+    assert [text.get_text() for text in plots.plot_omegas(reliability).texts].count(
+        "no sound fit"
+    ) == 2
     for ax in plots.plot_added(added), plots.plot_pattern(structure, pilot.items):
         assert not ax.axison
     plt.close("all")

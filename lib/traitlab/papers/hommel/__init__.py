@@ -1,6 +1,7 @@
 """Hommel et al. (2022): writing items with GPT-2. These are the names that its notebooks call."""
 
 from traitlab.data.pools import item_pool as item_pool
+from traitlab.items.fielding import forecast as forecast
 from traitlab.items.fielding.choosing import PREDICTED as PREDICTED
 from traitlab.items.fielding.choosing import choose_scales as choose_scales
 from traitlab.items.fielding.choosing import compare_with_chance as compare_with_chance
@@ -16,6 +17,7 @@ from traitlab.items.yields import remaining_items as remaining_items
 from traitlab.items.yields import usable_yield as usable_yield
 from traitlab.papers.hommel import claims as claims
 from traitlab.papers.hommel import decoding as decoding
+from traitlab.papers.hommel import findings as findings
 from traitlab.papers.hommel.fielding import accumulations as accumulations
 from traitlab.papers.hommel.fielding import compare_recipes as compare_recipes
 from traitlab.papers.hommel.fielding import describe_questionnaire as describe_questionnaire
@@ -27,5 +29,10 @@ from traitlab.papers.hommel.fielding import judge as judge
 from traitlab.papers.hommel.fielding import pooled as pooled
 from traitlab.papers.hommel.fielding import rated_as_in_paper as rated_as_in_paper
 from traitlab.papers.hommel.fielding import shown as shown
+from traitlab.papers.hommel.outside import group_and_criteria as group_and_criteria
 from traitlab.papers.hommel.pilot import load_pilot as load_pilot
+from traitlab.papers.hommel.structure import explore as explore
+from traitlab.papers.hommel.structure import score_correlations as score_correlations
+from traitlab.papers.hommel.validation import add_alone as add_alone
+from traitlab.papers.hommel.validation import reliabilities as reliabilities
 from traitlab.papers.hommel.writing import constructs as constructs

@@ -1,6 +1,7 @@
 """Verdicts on the claims and figures of Hommel et al. (2022), each by a fixed rule."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,14 @@ from traitlab.items.fielding.judging import Agreement
 from traitlab.items.fielding.pilot import Pilot
 from traitlab.items.prediction.similarity import COPY, similarity
 from traitlab.items.traits import BIG_FIVE, trait_of
-from traitlab.items.writing.generation import TEMPERATURES, TRAINED, UNTRAINED
+from traitlab.items.writing.generation import TEMPERATURES
 from traitlab.items.writing.tuning import LEARNING_RATES, Writer
+from traitlab.papers.hommel.pilot import why_untested
 from traitlab.papers.hommel.structure import Structure, untrained
-from traitlab.papers.hommel.validation import RELIABLE, SALIENT, Reliabilities, ScaleFits
+from traitlab.papers.hommel.validation import RELIABLE, SALIENT, Reliabilities, is_lower, reaches
+from traitlab.papers.hommel.writing import TRAINED, UNTRAINED
+from traitlab.papers.verdicts import Claim, judge, table
+from traitlab.psychometrics.validation.evidence import Evidence
 
 EXAMPLES = {
     ("I like to be the center of attention.", "I love to be the center of attention."): 0.95,
@@ -24,10 +29,11 @@ PAPERS_MODEL, PAPERS_STEPS = "gpt2-medium", 400
 LOSS_MARGIN, SIMILARITY_MARGIN = 0.1, 0.02
 
 _OTHER_DATA = "the run used other data"
+_OTHER_TABLE = "the public IPIP table is not the one that the authors used"
 _NO_DATA = "the pilot has no such scales"
 _NEW_NUMBER = "new items and people cannot reproduce a number"
 
-Claim = dict[str, str]
+type Departures = dict[str, Any]  # `not_tested` and `not_comparable`, as `judge` takes them
 
 
 def caveat(writer: Writer) -> str:
@@ -43,20 +49,28 @@ def on_training(pool: ItemPool, writer: Writer) -> pd.DataFrame:
     """Judge the size of the pool, and the mean loss over the last twentieth of the steps."""
     n_stems, n_labels = len(pool.stems), len(pool.labels)
     per_stem = pool.labels.to_numpy().sum() / n_stems
-    other_pool = "" if pool.source == "paper" else _OTHER_DATA
+    stand_in = "" if pool.source == "paper" else _OTHER_DATA
     losses = writer.losses["training"].dropna()
     last = losses.tail(max(len(losses) // 20, 2))
-    loss_holds = abs(last.mean() - 0.83) <= LOSS_MARGIN
-    return _table(
-        _claim("Stems", "1,715", f"{n_stems:,}", n_stems == 1715, other_pool),
-        _claim("Labels", "246", f"{n_labels}", n_labels == 246, other_pool),
-        _claim("Labels a stem", "2.40", f"{per_stem:.2f}", round(per_stem, 2) == 2.4, other_pool),
-        _claim(
+
+    def size(name: str, published: str, found: str) -> Claim:
+        differs = "" if found == published else _OTHER_TABLE
+        rule = "the two numbers are the same"
+        return judge(
+            name, published, found, rule, True, not_tested=stand_in, not_comparable=differs
+        )
+
+    return table(
+        size("Stems", "1,715", f"{n_stems:,}"),
+        size("Labels", "246", f"{n_labels}"),
+        size("Labels a stem", "2.40", f"{per_stem:.2f}"),
+        judge(
             "Final training loss",
             "0.83",
             f"{_mean(last)} after {writer.settings['epochs']:.1f} epochs",
-            loss_holds,
-            _departure(pool, writer),
+            f"our loss is within {LOSS_MARGIN} of theirs",
+            abs(last.mean() - 0.83) <= LOSS_MARGIN,
+            **_departures(pool, writer),
         ),
     )
 
@@ -68,17 +82,19 @@ def on_copying(
     ours = [round(similarity(*pair), 2) for pair in EXAMPLES]
     published = list(EXAMPLES.values())
     gap = max(abs(similarities.mean() - 0.68), abs(similarities.std() - 0.16))
-    untested = _departure(pool, writer, samples)
-    return _table(
-        _claim("Similarity examples", _listed(published), _listed(ours), ours == published),
-        _claim(
+    departures = _departures(pool, writer, samples)
+    rule = "both pairs get the published similarity"
+    return table(
+        judge("Similarity examples", _listed(published), _listed(ours), rule, ours == published),
+        judge(
             "Mean similarity to the pool",
             "0.68, SD 0.16",
             f"{_mean(similarities)}, SD {similarities.std():.2f}",
+            f"mean and SD are each within {SIMILARITY_MARGIN} of theirs",
             gap <= SIMILARITY_MARGIN,
-            untested,
+            **departures,
         ),
-        _like_share("Copies", 164, 1360, similarities >= COPY, untested),
+        _like_share("Copies", 164, 1360, similarities >= COPY, departures),
     )
 
 
@@ -86,25 +102,26 @@ def on_screening(
     pool: ItemPool, writer: Writer, ledger: pd.DataFrame, judged: Agreement | None
 ) -> pd.DataFrame:
     """Judge the funnel of the paper's filters; `judged` is people's view of what they kept."""
-    untested = _departure(pool, writer, ledger)
-    left = _like_share("Samples left for the judges", 283, 1360, ledger["kept"], untested)
+    departures = _departures(pool, writer, ledger)
+    left = _like_share("Samples left for the judges", 283, 1360, ledger["kept"], departures)
     endorsed, kappa = pd.Series([], dtype=bool), "no data"
     if judged:
         endorsed = judged.outcome[judged.outcome != "not rated by all"] == "endorsed"
         kappa = _interval(judged.kappa, *judged.interval)
     else:
-        untested = "no people rated the items of the paper's recipe"
+        departures["not_tested"] = "no people rated the items of the paper's recipe"
     overlap = judged is not None and judged.interval[0] <= 0.80 and judged.interval[1] >= 0.64
-    return _table(
+    rule = "the two intervals overlap"
+    return table(
         left,
-        _like_share("Endorsed by both judges", 151, 283, endorsed, untested),
-        _claim("Cohen's kappa", "0.72 [0.64, 0.80]", kappa, overlap, untested),
+        _like_share("Endorsed by both judges", 151, 283, endorsed, departures),
+        judge("Cohen's kappa", "0.72 [0.64, 0.80]", kappa, rule, overlap, **departures),
     )
 
 
 def on_pilot(
     pilot: Pilot,
-    fits: ScaleFits,
+    evidence: Evidence,
     reliabilities: Reliabilities,
     added: pd.DataFrame,
     structure: Structure,
@@ -113,48 +130,48 @@ def on_pilot(
 
     As in the paper, "trained" means the Big Five and "untrained" every other construct.
     """
-    omega, fit = _scales(reliabilities.omega, "omega"), _scales(fits.fit, "CFI")
+    names = pilot.items.groupby(["construct", "author"], sort=False)["domain"].first()
+    fits = evidence.fit.reindex(names, columns=["df", "cfi.scaled", "rmsea.scaled"])
+    fit = _scales(fits.set_axis(names.index).query("df > 0"), "cfi.scaled")["trained"]
+    omega = _scales(reliabilities.omega, "omega")
     compared = reliabilities.difference.dropna(subset="p")
     compared = compared[compared.index.map(trait_of).isin(BIG_FIVE)]
     trained = added[added["construct"].map(trait_of).isin(BIG_FIVE)].dropna(subset="loading")
-    loadings = fits.loadings[untrained(pilot).index].dropna()
+    loadings = evidence.items.reindex(untrained(pilot).index, columns=["loading"])[
+        "loading"
+    ].dropna()
     is_explored = len(untrained(pilot)) > 0 and not structure.eigenvalues.empty
-    stand_in = {"own": "", "simulated": "the answers are simulated"}.get(
-        pilot.source, "the pilot is not one of traitlab's rated items"
-    )
 
-    def claim(name: str, published: str, found: str, holds: object = None) -> Claim:
-        reason = _NO_DATA if found == "no data" else _NEW_NUMBER if holds is None else ""
-        return _claim(name, published, found, holds, stand_in or reason)
+    def claim(name: str, published: str, found: str, rule: str = "", held: bool = False) -> Claim:
+        untested = _NO_DATA if found == "no data" else "" if rule else _NEW_NUMBER
+        return judge(name, published, found, rule, held, not_tested=untested)
 
     def most(name: str, published: str, cases: pd.Series) -> Claim:
-        return claim(name, published, _share(cases), cases.mean() > 0.5)
+        return claim(name, published, _share(cases), "more than half do", cases.mean() > 0.5)
 
     recruited = pilot.exclusions["remaining"].max()
-    worst = "CFI {:.2f}, RMSEA {:.2f}".format(
-        fit["trained"]["CFI"].min(), fit["trained"]["RMSEA"].max()
-    )
+    worst = f"CFI {fit['cfi.scaled'].min():.2f}, RMSEA {fit['rmsea.scaled'].max():.2f}"
     n_factors = f"{structure.n_factors} for {len(structure.constructs)}"
-    return _table(
+    return table(
         claim("People kept", "220 of 273", _share(np.arange(recruited) < len(pilot.answers))),
         claim("Omega of human Big Five scales", "0.72 to 0.87", _omegas(omega["human"])),
         claim("Omega of machine Big Five scales", "0.46 to 0.75", _omegas(omega["trained"])),
         most(
             "Most machine Big Five scales are less reliable",
             "4 of 5 (not openness, p = .097)",
-            (compared["p"] < 0.05) & (compared["difference"] > 0),
+            is_lower(compared),
         ),
         claim("Failed bootstraps", "446", f"{reliabilities.omega['failed'].sum():,.0f}"),
         claim(
             "Worst fit of a machine Big Five scale",
             "CFI 0.80, RMSEA 0.27",
-            worst if len(fit["trained"]) else "no data",
+            worst if len(fit) else "no data",
         ),
         most("Most trained items load above 0.40", "16 of 25", trained["loading"] > SALIENT),
         claim(
             "Trained items that reach the human items",
             "8 of 25",
-            _share(trained["loading"] >= trained["lowest human"]),
+            _share(reaches(trained)),
         ),
         most(
             "Most untrained scales have omega above 0.70",
@@ -166,51 +183,53 @@ def on_pilot(
             "As many factors as untrained constructs",
             "5 for 5",
             n_factors if is_explored else "no data",
+            "parallel analysis finds one factor for each construct",
             structure.n_factors == len(structure.constructs),
         ),
+        not_tested=why_untested(pilot),
     )
 
 
-def _departure(pool: ItemPool, writer: Writer, samples: pd.DataFrame | None = None) -> str:
-    """Name the first way in which a run left the paper's procedure, if there is one."""
+def _departures(pool: ItemPool, writer: Writer, samples: pd.DataFrame | None = None) -> Departures:
+    """Say how a run left the paper's procedure, and how its inputs differ from the paper's."""
     tuning = writer.settings["steps"], writer.settings["learning_rate"]
-    if pool.source != "paper":
-        return _OTHER_DATA
-    if tuning != (PAPERS_STEPS, LEARNING_RATES["paper"]):
-        return "the model was tuned with other settings"
-    if samples is not None and (
+    other_samples = samples is not None and (
         set(samples["construct"]) != {*TRAINED, *UNTRAINED}
         or set(samples["temperature"]) != set(TEMPERATURES)
-    ):
-        return "the samples have other labels or temperatures"
-    return ""
-
-
-def _claim(name: str, published: str, found: str, holds: object, untested: str = "") -> Claim:
-    verdict = "replicated" if holds else "not replicated"
-    verdict = f"not tested because {untested}" if untested else verdict
-    return {"claim": name, "published": published, "this run": found, "verdict": verdict}
-
-
-def _like_share(name: str, k: int, n: int, cases: pd.Series, untested: str) -> Claim:
-    """Hold if Fisher's exact test cannot tell our share from the published `k` of `n`."""
-    p = stats.fisher_exact([[k, n - k], [cases.sum(), len(cases) - cases.sum()]]).pvalue
-    return _claim(name, f"{k:,} of {n:,}, {k / n:.1%}", _share(cases), p >= 0.05, untested)
-
-
-def _table(*claims: Claim) -> pd.DataFrame:
-    return pd.DataFrame(claims).set_index("claim")
-
-
-def _scales(table: pd.DataFrame, needed: str) -> dict[str, pd.DataFrame]:
-    """Split sound scales into human Big Five, machine Big Five ("trained") and untrained ones."""
-    table = table.dropna(subset=needed)
-    is_big_five = table.index.get_level_values("construct").map(trait_of).isin(BIG_FIVE)
-    is_machine = table.index.get_level_values("author") == "machine"
+    )
+    procedure = {
+        _OTHER_DATA: pool.source != "paper",
+        "the model was tuned with other settings": tuning
+        != (PAPERS_STEPS, LEARNING_RATES["paper"]),
+        "the samples have other labels or temperatures": other_samples,
+    }
+    inputs = {
+        "the model is not the paper's GPT-2 of 355M parameters": PAPERS_MODEL not in writer.name,
+        _OTHER_TABLE: len(pool.stems) != 1715,
+    }
+    differences = [reason for reason, applies in inputs.items() if applies]
+    guessed = ["the paper gives no batch size, so ours is a guess"] if differences else []
     return {
-        "human": table[is_big_five & ~is_machine],
-        "trained": table[is_big_five & is_machine],
-        "untrained": table[~is_big_five & is_machine],
+        "not_tested": next((reason for reason, applies in procedure.items() if applies), ""),
+        "not_comparable": "; ".join([*differences, *guessed]),
+    }
+
+
+def _like_share(name: str, k: int, n: int, cases: pd.Series, departures: Departures) -> Claim:
+    p = stats.fisher_exact([[k, n - k], [cases.sum(), len(cases) - cases.sum()]]).pvalue
+    rule = "the two shares differ by no more than chance, by Fisher's exact test"
+    return judge(name, f"{k:,} of {n:,}, {k / n:.1%}", _share(cases), rule, p >= 0.05, **departures)
+
+
+def _scales(figures: pd.DataFrame, needed: str) -> dict[str, pd.DataFrame]:
+    """Split sound scales into human Big Five, machine Big Five ("trained") and untrained ones."""
+    sound = figures.dropna(subset=needed)
+    is_big_five = sound.index.get_level_values("construct").map(trait_of).isin(BIG_FIVE)
+    is_machine = sound.index.get_level_values("author") == "machine"
+    return {
+        "human": sound[is_big_five & ~is_machine],
+        "trained": sound[is_big_five & is_machine],
+        "untrained": sound[~is_big_five & is_machine],
     }
 
 

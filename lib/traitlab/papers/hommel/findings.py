@@ -4,9 +4,8 @@ import pandas as pd
 
 from traitlab.items.fielding.pilot import Pilot
 from traitlab.papers.hommel.structure import Structure
-from traitlab.papers.hommel.validation import SALIENT, Reliabilities, ScaleFits
-
-_GOOD_CFI = 0.95
+from traitlab.papers.hommel.validation import SALIENT, Reliabilities, is_lower, reaches
+from traitlab.psychometrics.validation.evidence import Evidence
 
 
 def method(pilot: Pilot, bootstraps: int) -> str:
@@ -14,28 +13,27 @@ def method(pilot: Pilot, bootstraps: int) -> str:
     rules = [f"{rule}: {n}" for rule, n in pilot.exclusions["removed"].iloc[1:].items()]
     removed = f" ({'; '.join(rules)})" if rules else ""
     people = "simulated respondents" if pilot.source == "simulated" else "respondents"
-    return (
+    general = (
         f"The pilot had {pilot.exclusions['remaining'].max():,} {people}, "
-        f"of whom {len(pilot.answers):,} were kept{removed}. Each scale "
-        "was fitted with one factor (WLSMV, complete rows), and Green and Yang's omega and its "
-        f"human-machine difference were given percentile intervals from {bootstraps:,} resamples. "
-        "Each machine-written item was added alone to the human-written scale for its trait. "
-        "Factors were counted by parallel analysis, extracted from polychoric correlations by "
-        "minimum residuals and rotated by oblimin."
+        f"of whom {len(pilot.answers):,} were kept{removed}. Each scale was fitted with one factor "
+        f"(WLSMV), and Green and Yang's omega was given a percentile interval from {bootstraps:,} "
+        "resamples."
+    )
+    if "machine" not in set(pilot.items["author"]):
+        return general
+    return (
+        f"{general} So was its human-machine difference. Each machine-written item was added alone "
+        "to the human-written scale for its trait. Factors were counted by parallel analysis, "
+        "extracted from polychoric correlations by minimum residuals and rotated by oblimin."
     )
 
 
-def on_fit(fits: ScaleFits) -> str:
-    """Say how many scales of each author fit one factor."""
-    counts = [
-        f"{(cfi >= _GOOD_CFI).sum()} of {cfi.count()} {author}-written scales"
-        for author, cfi in fits.fit["CFI"].groupby("author")
-        if cfi.count()
-    ]
-    untested = fits.fit["CFI"].isna().sum()
-    tested = f"One factor fits with a CFI of {_GOOD_CFI} or more in {' and '.join(counts)}."
-    rest = f" {untested} of {len(fits.fit)} scales are too short for a test or have no sound fit."
-    return (tested * bool(counts) + rest * bool(untested)).strip()
+def on_scales(evidence: Evidence) -> str:
+    """List the scales by their verdict."""
+    groups = evidence.verdicts.groupby("status", sort=False).groups
+    return " ".join(
+        f"{status.capitalize()}: {', '.join(map(str, names))}." for status, names in groups.items()
+    )
 
 
 def on_reliability(result: Reliabilities) -> str:
@@ -48,7 +46,7 @@ def on_reliability(result: Reliabilities) -> str:
     if not ranges:
         return "No scale has a sound omega."
     compared = result.difference.dropna(subset="p")
-    lower, higher = _significant(compared)
+    lower, higher = (is_lower(compared).sum(), is_lower(compared, "human").sum())
     comparison = (
         f"On the same trait, the machine-written scale is less reliable in {lower} and more "
         f"reliable in {higher} of {len(compared)} possible comparisons (p < .05, uncorrected)."
@@ -70,7 +68,7 @@ def on_items(added: pd.DataFrame) -> str:
     rest = f" For {len(added) - len(fitted)} more, the data allow no such comparison."
     return (
         f"Added alone to the human items, {_salient(fitted['loading'])} machine-written items load "
-        f"above {SALIENT:.2f}, and {_reach(fitted)} reach the lowest human loading "
+        f"above {SALIENT:.2f}, and {reaches(fitted).sum()} reach the lowest human loading "
         f"({_range(fitted['lowest human'])})."
     ) + rest * (len(fitted) < len(added))
 
@@ -86,19 +84,9 @@ def on_structure(structure: Structure) -> str:
     ).strip()
 
 
-def _significant(compared: pd.DataFrame) -> tuple[int, int]:
-    """Count the machine scales that are below their human scale, and those above it."""
-    differences = compared.loc[compared["p"] < 0.05, "difference"]
-    return (differences > 0).sum(), (differences < 0).sum()
-
-
 def _range(values: pd.Series) -> str:
     return " to ".join(dict.fromkeys(f"{value:.2f}" for value in (values.min(), values.max())))
 
 
 def _salient(loadings: pd.Series) -> str:
     return f"{(loadings > SALIENT).sum()} of {len(loadings)}"
-
-
-def _reach(added: pd.DataFrame) -> int:
-    return (added["loading"] >= added["lowest human"]).sum()

@@ -1,6 +1,7 @@
 """Hommel et al.'s analyses of a pilot: do machine-written scales measure as well as human ones?
 
-A scale is one author's items for one construct. A model that is not sound leaves its numbers
+They go beyond `validate`, which judges each scale by itself. A scale is one author's items for one
+construct. A model that is not sound leaves its numbers
 missing and says why in `note`, and the other scales are still analysed.
 """
 
@@ -18,7 +19,6 @@ from traitlab.items.fielding.pilot import Pilot
 from traitlab.items.traits import counterparts
 from traitlab.psychometrics.models.cfa import CFA, cfa
 from traitlab.psychometrics.models.syntax import measurement_model
-from traitlab.psychometrics.reliability.alpha import item_analysis
 from traitlab.psychometrics.reliability.omega import (
     Omega,
     OmegaDifference,
@@ -31,34 +31,6 @@ Scale = tuple[str, str]  # construct and author
 SALIENT = 0.40
 RELIABLE = 0.70
 _MIN_ITEMS = 3
-_PAIR = ["first item", "second item", "modification index", "residual covariance"]
-_FIT = {
-    "chisq.scaled": "chi-square",
-    "df": "df",
-    "pvalue.scaled": "p",
-    "cfi.scaled": "CFI",
-    "rmsea.scaled": "RMSEA",
-    "srmr": "SRMR",
-}
-
-
-@dataclass(frozen=True)
-class ScaleFits:
-    """One-factor WLSMV models, one for each scale.
-
-    Attributes
-    ----------
-    fit : DataFrame indexed by construct and author
-        The scaled test and fit indices, the loadings' mean and range, and a `note`.
-    loadings : Series indexed by item
-        Standardised, after reversing the items keyed -1.
-    strained : DataFrame indexed by construct and author
-        For each scale that misfits, the pair of items that the model explains worst.
-    """
-
-    fit: pd.DataFrame
-    loadings: pd.Series
-    strained: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -83,48 +55,6 @@ def scales(pilot: Pilot) -> Iterator[tuple[Scale, pd.DataFrame]]:
     for scale, items in pilot.items.groupby(["construct", "author"], sort=False):
         columns = {i: (turned if key < 0 else pilot.answers)[i] for i, key in items["key"].items()}
         yield scale, pd.DataFrame(columns)
-
-
-def describe_items(pilot: Pilot) -> pd.DataFrame:
-    """Give each item's answers as given, and how it goes with the rest of its keyed scale."""
-    answers = pilot.answers
-    table = pilot.items[["construct", "author", "text", "key"]].assign(
-        n=answers.count(),
-        mean=answers.mean(),
-        sd=answers.std(),
-        floor=answers.eq(answers.min(axis=None)).sum() / answers.count(),
-        ceiling=answers.eq(answers.max(axis=None)).sum() / answers.count(),
-    )
-    within = pd.DataFrame(np.nan, table.index, ["item_rest", "omega_if_dropped"])
-    for _, keyed in scales(pilot):
-        if not _obstacle(keyed, min_items=2):
-            within.loc[keyed.columns] = item_analysis(keyed, _as_keyed(keyed))[within.columns]
-    return table.join(within)
-
-
-def fit_scales(pilot: Pilot) -> ScaleFits:
-    """Fit one factor to each scale's polychorics, on the people who answered all of it."""
-    rows, strained, loadings = {}, {}, pd.Series(np.nan, pilot.items.index, name="loading")
-    for scale, keyed in scales(pilot):
-        fit, note = _one_factor(keyed)
-        rows[scale] = {"items": keyed.shape[1], "n": len(keyed.dropna()), "note": note}
-        if fit is None:
-            continue
-        loadings[keyed.columns] = own = _facing(fit, keyed.columns)
-        rows[scale] |= {"mean loading": own.mean(), "lowest": own.min(), "highest": own.max()}
-        if own.min() < 0:
-            rows[scale]["note"] = "An item loads against its key."
-        if fit.fit["df"] == 0:
-            rows[scale]["note"] = f"{rows[scale]['note']} Three items always fit.".strip()
-            continue
-        rows[scale] |= fit.fit[list(_FIT)].rename(_FIT).to_dict()
-        if fit.fit["pvalue.scaled"] < 0.05 and fit.fit["rmsea.scaled"] > 0.08:
-            worst = fit.modification_indices.query("op == '~~'").iloc[0]
-            texts = pilot.items.loc[[worst["lhs"], worst["rhs"]], "text"]
-            strained[scale] = dict(zip(_PAIR, [*texts, worst["mi"], worst["epc"]], strict=True))
-    columns = ["items", "n", *_FIT.values(), "mean loading", "lowest", "highest", "note"]
-    fit_table = _by_scale(rows, columns).astype({"df": "Int64"})
-    return ScaleFits(fit_table, loadings, _by_scale(strained, _PAIR))
 
 
 def reliabilities(pilot: Pilot, bootstraps: int = 5000, seed: int = 0) -> Reliabilities:
@@ -208,6 +138,17 @@ def add_alone(pilot: Pilot) -> pd.DataFrame:
     )
     table = table.astype({"n": "Int64"}).sort_values("n", key=pd.isna, kind="stable")
     return pilot.items.loc[table.index, ["construct", "text", "key"]].join(table)
+
+
+def is_lower(difference: pd.DataFrame, author: str = "machine") -> pd.Series:
+    """Tell for each comparison of omegas whether `author`'s is significantly the lower."""
+    sign = 1 if author == "machine" else -1
+    return (difference["p"] < 0.05) & (sign * difference["difference"] > 0)
+
+
+def reaches(added: pd.DataFrame) -> pd.Series:
+    """Tell which added items load at least as high as the weakest human item."""
+    return added["loading"] >= added["lowest human"]
 
 
 def _obstacle(keyed: pd.DataFrame, min_items: int = _MIN_ITEMS) -> str:

@@ -76,7 +76,9 @@ def run(plan: Plan, profile: str, out: Path) -> None:
 def _bring_up_to_date(notebook: Path, values: dict[str, Any], profile: str, out: Path) -> str:
     name, wish = notebook.stem, values["device"]
     inputs = preflight.input_paths(values, out)
-    presentation = sorted(filter(is_presentation, PACKAGE.rglob("*.py")))
+    presentation = sorted(
+        filter(is_presentation, [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.html")])
+    )
     code, prose = parameters.code_digest(notebook), parameters.sources(notebook, "markdown")
     contents = {name: _contents(name, path) for name, path in inputs.items()}
     key = fingerprint(

@@ -3,6 +3,8 @@
 import html
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -102,6 +104,15 @@ class Chapter:
         """Add a sentence to the report's methods paragraph."""
         self._keep("method", name, text, "")
         _show(html.escape(text), text)
+
+    @contextmanager
+    def file(self, name: str) -> Iterator[Path]:
+        """Yield the path at which to write a further output, such as a Word file."""
+        file = f"{self.name[:2]}_{name}"
+        with folder.writing(self.out, file) as scratch:
+            yield scratch
+        self.wrote(self.out / file)
+        print(f"Wrote {file}.")
 
     def wrote(self, *paths: Path) -> None:
         """Name further files made under `out`, so that a rerun notices when one is gone."""

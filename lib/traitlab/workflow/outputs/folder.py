@@ -62,7 +62,8 @@ def remove(out: Path, names: Iterable[str]) -> None:
 
 def remove_outdated(out: Path, notebook: str) -> None:
     """Remove a notebook's figures and tables that its latest execution did not make."""
-    remove(out, set(_results(out, notebook)) - set(output_files(read_record(out, notebook))))
+    record = read_record(out, notebook)
+    remove(out, set(_results(out, notebook)) - {*output_files(record), *record.get("wrote", [])})
 
 
 @contextmanager
@@ -122,8 +123,9 @@ def _mark(out: Path, name: str) -> Path:
 
 
 def _results(out: Path, notebook: str) -> list[str]:
-    marks = (books(out) / "written").glob(f"*/{notebook[:2]}_*")
-    return [f"{mark.parent.name}/{mark.name}" for mark in marks]
+    written = books(out) / "written"
+    marks = (mark for mark in written.rglob(f"{notebook[:2]}_*") if mark.suffix != ".ipynb")
+    return [mark.relative_to(written).as_posix() for mark in marks]
 
 
 def _keep_if_edited(out: Path, name: str) -> None:
