@@ -4,6 +4,8 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 GPU := $(if $(shell command -v nvidia-smi),gpu)
 INSTALL := $(UV) pip install --quiet --python .venv --constraints constraints.txt --editable . \
 	--requirements pyproject.toml
+# uv compiles no bytecode, and without any each notebook would compile PyTorch and Keras anew.
+unexport PYTHONDONTWRITEBYTECODE
 # Two workers on two cores: further threads would only wait for each other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
 

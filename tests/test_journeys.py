@@ -15,10 +15,10 @@ import pytest
 
 import traitlab as tl
 from traitlab.data.pools import starter_pool
+from traitlab.items.fielding.choosing import UNRATED
 from traitlab.items.fielding.pilot_simulation import simulate_answers
 from traitlab.items.fielding.questionnaire import read_key
 from traitlab.items.fielding.questionnaire_formats import SCALE
-from traitlab.items.writing.scales import UNRATED
 from traitlab.workflow import parameters
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,7 @@ from traitlab.core.archive import fingerprint
 from traitlab.core.errors import InputError, nearest
 from traitlab.core.files import bundled
 
-# Parameters that name a file or folder; `model` may name either a folder or a model on the hub.
+# Parameters that name a file or folder; a model may also be named, or be on a server.
 PATHS = (
     "data_dir",
     "responses",
@@ -25,6 +25,7 @@ PATHS = (
     "pilot",
     "scoring_key",
 )
+_MODELS = ("model", "writer")
 _LEAST = {
     "runs": 2,
     "max_speed": 1.1,
@@ -68,7 +69,7 @@ def code_digest(notebook: Path) -> str:
 
 def without_folders(values: Mapping[str, Any]) -> dict[str, Any]:
     """Return values fit to show to others, who need not know how this machine is laid out."""
-    local = [n for n in (*PATHS, "model") if Path(values.get(n, "")).is_absolute()]
+    local = [n for n in (*PATHS, *_MODELS) if Path(values.get(n, "")).is_absolute()]
     return {n: Path(v).name if n in local else v for n, v in values.items() if n != "out"}
 
 
@@ -104,7 +105,7 @@ def checked(given: Mapping[str, Any], base: Path) -> dict[str, Any]:
             hint = "Use --out." if name == "out" else f"Did you mean {nearest(name, known)!r}?"
             raise InputError(f"There is no parameter {name!r}. {hint}")
         values[name] = value = _converted(name, value, known[name])
-        if value and (name in PATHS or name == "model"):
+        if value and (name in PATHS or name in _MODELS):
             path = (base / Path(value).expanduser()).resolve()
             values[name] = str(path) if name in PATHS or path.is_dir() else value
     return values

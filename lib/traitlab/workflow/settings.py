@@ -14,7 +14,7 @@ from traitlab.workflow.outputs import folder
 # These belong to one execution, not to the study.
 _EACH_TIME = ("out", "device", "download")
 # These describe the file in `responses`, and mean nothing for another file.
-OF_RESPONSES = ("items", "scale", "missing", "item_table", "group")
+OF_RESPONSES = ("items", "scale", "missing", "item_table", "group", "event", "encoding")
 
 
 def recorded(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def test_sum_scores_correlate_as_far_as_their_reliabilities_allow(pilot, results
     assert score_correlations(pilot)["Extraversion"].to_dict() == pytest.approx(expected, abs=0.06)
 
 
-@pytest.mark.parametrize("truth", [{("A", "human"): [0.7] * 3}, {("A", "machine"): [0.7] * 2}])
+@pytest.mark.parametrize("truth", [{("A", "human"): [0.7] * 3}, {("A", "machine"): [0.7]}])
 def test_the_smallest_pilots_go_through(truth):
     pilot = simulate(truth, 100)
     results = analyse(pilot)

@@ -28,6 +28,7 @@ EXAMPLES = {
 PAPERS_MODEL, PAPERS_STEPS = "gpt2-medium", 400
 LOSS_MARGIN, SIMILARITY_MARGIN = 0.1, 0.02
 
+_FIT = ["df", "cfi.scaled", "rmsea.scaled"]
 _OTHER_DATA = "the run used other data"
 _OTHER_TABLE = "the public IPIP table is not the one that the authors used"
 _NO_DATA = "the pilot has no such scales"
@@ -130,16 +131,16 @@ def on_pilot(
 
     As in the paper, "trained" means the Big Five and "untrained" every other construct.
     """
+    sound = [name for name, s in evidence.scales.items() if s.fit and not s.fit.problems]
     names = pilot.items.groupby(["construct", "author"], sort=False)["domain"].first()
-    fits = evidence.fit.reindex(names, columns=["df", "cfi.scaled", "rmsea.scaled"])
-    fit = _scales(fits.set_axis(names.index).query("df > 0"), "cfi.scaled")["trained"]
+    fits = evidence.fit.reindex(names.where(names.isin(sound)), columns=_FIT).set_axis(names.index)
+    fit = _scales(fits.query("df > 0"), "cfi.scaled")["trained"]
     omega = _scales(reliabilities.omega, "omega")
     compared = reliabilities.difference.dropna(subset="p")
     compared = compared[compared.index.map(trait_of).isin(BIG_FIVE)]
     trained = added[added["construct"].map(trait_of).isin(BIG_FIVE)].dropna(subset="loading")
-    loadings = evidence.items.reindex(untrained(pilot).index, columns=["loading"])[
-        "loading"
-    ].dropna()
+    fitted = untrained(pilot).index[untrained(pilot)["domain"].isin(sound)]
+    loadings = evidence.items.reindex(fitted, columns=["loading"])["loading"]
     is_explored = len(untrained(pilot)) > 0 and not structure.eigenvalues.empty
 
     def claim(name: str, published: str, found: str, rule: str = "", held: bool = False) -> Claim:

@@ -40,17 +40,26 @@ def input_paths(values: Mapping[str, Any], out: Path) -> dict[str, Path]:
     paths = {n: Path(p) for n, p in named.items() if p and n != "data_dir"}
     if "model" in values:
         paths["model"] = locate(values["model"])
-    if "model" in values or "pilot" in values:
+    if "writer" in values:
+        from traitlab.items.writing.tuning import open_writer
+
+        if files := open_writer(values["writer"] or None).folder:  # a server has none
+            paths["writer"] = Path(files)
+    if "writer" in values or "pilot" in values:
         from traitlab.items.prediction.predictor import ENCODERS
 
         paths |= {name: locate(name) for name in ENCODERS}
+    if "writer" in values:
+        from traitlab.items.prediction.judge import MODEL
+
+        paths[MODEL] = locate(MODEL)
     return paths
 
 
 def _check_public_data(numbers: set[str], values: Mapping[str, Any], required: bool) -> None:
     own_answers = bool(values.get("responses"))
     needed = {
-        "BIG5": (numbers & {"01", "02", "03", "05"} and not own_answers) or "08" in numbers,
+        "BIG5": numbers & {"01", "02", "03", "05"} and not own_answers,
         "HEXACO": "04" in numbers or ("05" in numbers and not own_answers),
         "IPIP": numbers & {"06", "07", "08"} and not values.get("pool"),
     }
@@ -64,7 +73,9 @@ def _check_public_data(numbers: set[str], values: Mapping[str, Any], required: b
 
 
 def _check_own_input(values: Mapping[str, Any], out: Path) -> None:
-    if "responses" in values and any(values.get(name) for name in _OWN_STUDY):
+    # With a pilot and no responses, `missing` and `group` describe the pilot.
+    is_pilots = values.get("pilot") and not values.get("responses")
+    if "responses" in values and not is_pilots and any(values.get(name) for name in _OWN_STUDY):
         from traitlab.data.answers import check_answers
         from traitlab.factors.vae.gaussian import MIN_PEOPLE
         from traitlab.papers.huang_zhang.studies import five_factor_study
@@ -83,22 +94,25 @@ def _check_own_input(values: Mapping[str, Any], out: Path) -> None:
 
         read_pool(values["pool"])
     if "recipe" in values:
-        from traitlab.items.writing.tuning import check_recipe
+        from traitlab.papers.hommel.fielding import check_recipe
 
         check_recipe(values["recipe"])
     if values.get("constructs"):
-        from traitlab.items.writing.generation import parse_constructs
+        from traitlab.items.constructs import as_constructs
 
-        parse_constructs(values["constructs"])
+        as_constructs(values["constructs"])
+    if values.get("answer_options"):
+        from traitlab.items.fielding.questionnaire import coded
+
+        coded(values["answer_options"])
     if "judges" in values:
         from traitlab.items.fielding.ratings import check_judges, read_rows
 
-        if len(values["judges"]) < 2:
-            raise InputError("`judges` takes at least two names, such as [first, second].")
-        check_judges(values["judges"])
+        check_judges(values["judges"], least=2)
         read_rows(values["ratings"] or out / "ratings")
     if values.get("pilot"):
-        from traitlab.items.fielding.pilot import read_pilot
+        from traitlab.papers import hommel
 
-        key = values["scoring_key"] or out / "questionnaire"
-        read_pilot(values["pilot"], key, max_speed=values["max_speed"])
+        options = {name: values[name] for name in ("missing", "max_speed")}
+        pilot = hommel.load_pilot(values["pilot"], values["scoring_key"], out, **options)
+        hommel.group_and_criteria(pilot, values["group"], values["criteria"])
