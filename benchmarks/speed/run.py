@@ -8,7 +8,17 @@ import importlib
 import re
 from pathlib import Path
 
-PARTS = ("vae", "traits", "writing", "items", "psychometrics", "reading", "growth", "notebooks")
+PARTS = (
+    "vae",
+    "traits",
+    "writing",
+    "items",
+    "psychometrics",
+    "scales",
+    "reading",
+    "growth",
+    "notebooks",
+)
 PAGE = Path(__file__).resolve().parents[2] / "docs/performance.md"
 
 
