@@ -76,7 +76,7 @@ def main() -> None:
     for part in ("agreement", "coverage"):
         parser.add_argument(f"--{part}", action="store_true", help="with neither given, both run")
     parser.add_argument("--rscript", default="Rscript")
-    parser.add_argument("--models", type=int, default=480)
+    parser.add_argument("--models", type=int, default=200)
     parser.add_argument("--samples", type=int, default=1000, help="for each coverage design")
     parser.add_argument("--work", type=Path, help="keep lavaan's fits here, and reuse them")
     options = parser.parse_args()

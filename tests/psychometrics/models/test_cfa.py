@@ -4,7 +4,7 @@ import pytest
 
 import traitlab as tl
 from traitlab.core import archive
-from traitlab.psychometrics.models import sample
+from traitlab.psychometrics.models import sample, traces
 from traitlab.psychometrics.models.difference import compare_models
 
 ONE_FACTOR = "F =~ x1 + x2 + x3 + x4"
@@ -70,6 +70,28 @@ def test_models_that_cannot_be_compared_are_refused(other, message, bfi):
         compare_models("N =~ N1 + N2 + N3 + N4 + N5; N1 ~~ N2", other, bfi)
 
 
+def test_fitted_and_bifactor_models_are_compared(bfi):
+    two = "A =~ A1 + A2 + A3 + A4 + A5; C =~ C1 + C2 + C3 + C4 + C5"
+    bifactor, some = f"{two}; G =~ {' + '.join(bfi.loc[:, 'A1':'C5'])}", bfi
+    fits = tl.cfa(two, some), tl.cfa(bifactor, some, orthogonal=True)
+    found = compare_models(*fits)
+    assert found["df.diff"] == 9 and "left out" in found.name
+    pd.testing.assert_series_equal(found, compare_models(two, bifactor, some, orthogonal=True))
+    with pytest.raises(tl.InputError, match="differ in `answers`"):
+        compare_models(fits[1], tl.cfa(two, bfi[:600]))
+    with pytest.raises(tl.InputError, match="differ in `estimator`"):
+        compare_models(fits[1], tl.cfa(two, some, estimator="MLR"))
+
+
+def test_a_fixed_loading_frees_only_its_own_factors_variance(bfi):
+    plain, marked = (
+        tl.cfa(f"N =~ {m}N1 + N2 + N3 + N4; C =~ C1 + C2 + C3", bfi) for m in ("", "1*")
+    )
+    pd.testing.assert_series_equal(marked.fit, plain.fit)
+    variances = marked.estimates.query("op == '~~' and lhs == rhs").set_index("lhs").est
+    assert variances[["N", "C"]].tolist() == pytest.approx([plain.loadings.N.N1**2, 1])
+
+
 def test_orthogonal_fixes_the_covariances(bfi):
     model = "A =~ A1 + A2 + A3; C =~ C1 + C2 + C3"
     written = tl.cfa(model + "; A ~~ 0*C", bfi)
@@ -98,13 +120,23 @@ def test_tiles_and_single_precision_give_the_same_fit(n, simulate, monkeypatch):
     answers = simulate([0.6] * 16, n=n)
     model = "F =~ " + " + ".join(answers)
     whole = tl.cfa(model, answers)
-    for name, value in {"_BLOCK": 3000, "_LARGE": 0}.items():
+    for name, value in {"_LARGEST_ROOT": 0, "_BLOCK": 3000, "_LARGE": 0}.items():
         monkeypatch.setattr(sample, name, value)
+    monkeypatch.setattr(traces, "_TILE", 20)
     tiled = tl.cfa(model, answers)
     exact = ~whole.fit.index.str.endswith("robust")
     np.testing.assert_allclose(tiled.fit[exact], whole.fit[exact], rtol=1e-4, atol=1e-5)
     assert tiled.fit["cfi.robust"] == pytest.approx(whole.fit["cfi.robust"], abs=0.02)
     np.testing.assert_allclose(tiled.estimates.se, whole.estimates.se, rtol=1e-5)
+
+
+def test_estimated_traces_are_close_to_the_exact_ones(bfi, monkeypatch):
+    model = "; ".join(f"{trait} =~ {' + '.join(bfi.filter(like=trait))}" for trait in "ACENO")
+    exact = tl.cfa(model, bfi, "pairwise").fit
+    monkeypatch.setattr(sample, "_LARGEST_ROOT", 0)
+    monkeypatch.setattr(traces, "_MOST_EXACT", 0)
+    names = ["chisq.scaled", "baseline.chisq.scaled"]
+    assert 0 < (tl.cfa(model, bfi, "pairwise").fit / exact - 1)[names].abs().max() < 0.002
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 import traitlab as tl
-from traitlab.psychometrics.models.esem import esem
-from traitlab.psychometrics.models.invariance import invariance
 
 
 def assert_matches(found, expected):
@@ -20,14 +18,14 @@ def assert_matches(found, expected):
 
 def test_invariance_by_gender(validation, keyed_bfi):
     expected = validation["invariance"]["bfi_gender"]
-    assert_matches(invariance(expected["model"], keyed_bfi, keyed_bfi.gender), expected)
+    assert_matches(tl.invariance(expected["model"], keyed_bfi, keyed_bfi.gender), expected)
 
 
 def test_invariance_by_country(validation, shared):
     big5 = pd.read_csv(shared("data/public/BIG5/data.csv"), sep="\t").replace(0, np.nan)
     some = big5[big5.country.isin(["GB", "IN", "US"])].groupby("country").head(1000)
     expected = validation["invariance"]["countries"]
-    assert_matches(invariance(expected["model"], some, some.country), expected)
+    assert_matches(tl.invariance(expected["model"], some, some.country), expected)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +49,7 @@ def test_models_match_lavaan(case, options, validation, keyed_bfi):
 
 
 def test_esem_matches_lavaan(validation, keyed_bfi):
-    expected, fit = validation["esem"], esem(keyed_bfi.filter(regex=r"^[ACN]\d"), 3)
+    expected, fit = validation["esem"], tl.esem(keyed_bfi.filter(regex=r"^[ACN]\d"), 3)
     assert (fit.problems, fit.n) == ((), expected["n"])
     assert fit.fit[list(expected["fit"])].to_dict() == pytest.approx(expected["fit"], rel=1e-5)
     np.testing.assert_allclose(fit.loadings, expected["loadings"], atol=5e-5)

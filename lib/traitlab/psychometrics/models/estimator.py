@@ -10,7 +10,7 @@ from scipy.sparse.linalg import spsolve
 
 from traitlab.psychometrics.correlations.matrices import standardise
 from traitlab.psychometrics.keys import leading_direction
-from traitlab.psychometrics.models.implied import jacobian, structure, to_square
+from traitlab.psychometrics.models.implied import jacobian, sparse_jacobian, structure, to_square
 from traitlab.psychometrics.models.model import (
     COVARIANCE,
     INTERCEPT,
@@ -19,6 +19,7 @@ from traitlab.psychometrics.models.model import (
     Model,
     lowest_first,
 )
+from traitlab.psychometrics.models.sample import LeastSquares
 
 _MAX_ITERATIONS = 500
 _TOLERANCE = 1e-7
@@ -26,7 +27,9 @@ _TOLERANCE = 1e-7
 _RUNAWAY = 100
 _MAX_RESTARTS = 12
 _SLOPES_FOR_RESTARTS = 2_000_000
+# Past these sizes, sparse matrices are faster.
 _MOST_DENSE = 1000
+_MOST_SLOPES = 200_000
 
 
 class Objective(Protocol):
@@ -78,14 +81,9 @@ def minimise(
         active = active[(np.abs(free[active] / units) * bounded < _RUNAWAY).all(axis=1)]
         if not len(active):
             break
-        implied = structure(model, model.values(free[active]))
-        slopes = jacobian(model, implied)
-        blocks = [
-            each.information(implied.statistics[:, g], slopes[:, g], active)
-            for g, each in enumerate(objectives)
-        ]
-        information = model.gather(np.stack(blocks, axis=1)) * np.outer(units, units)
-        gradient = model.total(np.vecmat(pull[active], slopes)) * units
+        blocks, by_term = _linearise(model, objectives, free[active], pull[active], active)
+        information = model.gather(blocks) * np.outer(units, units)
+        gradient = model.total(by_term) * units
         diagonal = np.einsum("bii->bi", information)
         ridge = (damping[active] * (diagonal.sum(axis=1) / max(n_free, 1) + 1e-30))[:, None]
         diagonal += ridge
@@ -108,6 +106,29 @@ def minimise(
         damping[active] = np.maximum(damping[active] * change, 1e-12)
         converged[active] = np.abs(step).max(axis=1, initial=0) < _TOLERANCE
     return Solutions(free, misfit, converged)
+
+
+def _linearise(
+    model: Model,
+    objectives: Sequence[Objective],
+    free: np.ndarray,
+    pull: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The information on the terms and their pull, for each of a batch and each group."""
+    implied, first = structure(model, model.values(free)), objectives[0]
+    large = len(free) == 1 and not len(model.owners) and pull.size * len(model.terms) > _MOST_SLOPES
+    if large and isinstance(first, LeastSquares):
+        thin = sparse_jacobian(model, implied.of(0).of(0))
+        if thin.nnz < np.prod(thin.shape) / 20:
+            information = thin.T @ (thin * first.weights.take(rows, axis=0, mode="clip").T)
+            return information.toarray()[None, None], (pull[0] @ thin)[None]
+    slopes = jacobian(model, implied)
+    blocks = [
+        each.information(implied.statistics[:, group], slopes[:, group], rows)
+        for group, each in enumerate(objectives)
+    ]
+    return np.stack(blocks, axis=1), np.vecmat(pull, slopes)
 
 
 def estimate(

@@ -210,7 +210,9 @@ def _srmr(solution: Solution) -> float:
     model, (first, second) = solution.model, solution.model.cells
     sd = np.sqrt(np.einsum("gii->gi", to_square(model.cells, solution.observed)))
     means = model.owners if solution.by_likelihood else model.owners[:0]
-    units = np.hstack([sd[:, first] * sd[:, second], sd[:, means]])
+    # Under WLSMV, lavaan counts the variances but not their residuals.
+    cells = slice(None if solution.by_likelihood else model.n_pairs)
+    units = np.hstack([sd[:, first[cells]] * sd[:, second[cells]], sd[:, means]])
     squares = np.square(solution.residuals[:, : units.shape[1]] / units).sum(axis=1)
     by_group = np.sqrt(squares / (model.n_pairs + len(model.items) + len(means)))
     return float(np.average(by_group, weights=[sample.n for sample in solution.samples]))

@@ -117,11 +117,12 @@ def in_groups(
     partial: Collection[Key] = (),
     *,
     shared_labels: bool = False,
+    same_variance: Collection[str] = (),
 ) -> Model:
     """Repeat one group's model with the equalities of `step`, as Wu and Estabrook identify it.
 
     Whatever the equalities identify is freed in all groups but the first: an ordinal item's
-    intercept and scale factor, and a factor's variance and mean.
+    intercept and scale factor, and a factor's mean and, unless it is in `same_variance`, variance.
     """
     level, equal, freed = STEPS.index(step), set(), set()
     for item in indicators(model) if level else ():
@@ -146,6 +147,9 @@ def in_groups(
             if same_intercept and (has_unit or term.key in same_loadings):
                 freed.add(("~1", term.lhs, ""))
     freed -= {term.key for term in model.terms[: model.n_given]}
+    freed -= {("~~", factor, factor) for factor in same_variance}
+    if level >= 2:  # once other loadings are equal, a marker's too can differ
+        freed |= {t.key for t in model.terms if t.op == "=~" and t.value and t.key in partial}
 
     def of(group: int, term: Term) -> Setting:
         own = term.key if group and term.key in freed else setting(term)

@@ -8,6 +8,7 @@ deviation of the normal variable behind the item, whose residual variance makes 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from traitlab.psychometrics.models.model import (
     COVARIANCE,
@@ -17,6 +18,8 @@ from traitlab.psychometrics.models.model import (
     THRESHOLD,
     Model,
 )
+
+_CACHED = 100_000
 
 
 @dataclass(frozen=True)
@@ -87,25 +90,26 @@ def variances(model: Model, implied: Structure) -> tuple[np.ndarray, np.ndarray]
 def derivatives(
     model: Model, implied: Structure, ends: np.ndarray, cells: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
-    """The slopes of some `cells` and of all locations in the terms at `ends`, thresholds aside.
-
-    Any term moves the items' covariance matrix by u v' + v u' for two vectors u and v.
-    """
-    n_items, size = len(model.items), len(model.items) + len(model.factors)
-    (kind, source, target), scales = ends, implied.scales[..., None]
-    vectors = np.concatenate([implied.effects, implied.covariances], axis=-1)[..., :n_items, :]
-    reach = vectors.take(target, axis=-1)
-    v = vectors.take(source + size * (kind != COVARIANCE), axis=-1) * scales
-    u = np.where(kind == SCALE, reach, reach * scales * (kind <= COVARIANCE))
-    u *= np.where((kind == COVARIANCE) & (source == target), 0.5, 1)
+    """The slopes of some `cells` and of all locations in the terms at `ends`, thresholds aside."""
+    (kind, source, target), (u, v) = ends, _moves(model, implied, ends)
     first, second = (items[cells] for items in model.cells)
-    slopes = u.take(first, axis=-2)
-    slopes *= v.take(second, axis=-2)
-    slopes += v.take(first, axis=-2) * u.take(second, axis=-2)
+    slopes, step = (
+        np.empty((*u.shape[:-2], len(first), len(kind))),
+        1 + _CACHED // (u[..., 0, :].size + 1),
+    )
+    for start in range(0, len(first), step):
+        a, b, some = (
+            first[start : start + step],
+            second[start : start + step],
+            slopes[..., start : start + step, :],
+        )
+        np.multiply(u.take(a, axis=-2), v.take(b, axis=-2), out=some)
+        some += v.take(a, axis=-2) * u.take(b, axis=-2)
     if not len(owners := model.owners):
         return slopes
     push = np.where(kind == PATH, implied.means[..., source], kind == INTERCEPT)[..., None, :]
-    moved = reach * push * np.where(model.continuous[:, None], 1, -scales)
+    sign = np.where(model.continuous, 1, -implied.scales)[..., None]
+    moved = implied.effects[..., : len(model.items), target] * push * sign
     unscaled = implied.statistics[..., -len(owners) :] / implied.scales[..., owners]
     stretched = ((kind == SCALE) & (target == owners[:, None])) * unscaled[..., None]
     return np.concatenate([slopes, moved.take(owners, axis=-2) + stretched], axis=-2)
@@ -117,6 +121,29 @@ def jacobian(model: Model, implied: Structure) -> np.ndarray:
     cuts = np.flatnonzero(model.ends[0, terms] == THRESHOLD)
     slopes[..., len(model.cells[0]) + cuts, terms[cuts]] = implied.scales[..., model.owners[cuts]]
     return slopes
+
+
+def sparse_jacobian(model: Model, implied: Structure) -> sparse.csr_array:
+    """`jacobian` for one set of values and no locations, in time that grows with what is not 0."""
+    (u, v), n_cells = _moves(model, implied, model.ends), len(model.cells[0])
+    place = to_square(model.cells, np.arange(n_cells), diagonal=-1).astype(int)
+    items, terms = u.nonzero()
+    slopes = u[items, terms, None] * v.T[terms] * (1 + np.eye(len(u))[items])
+    entry, other = np.nonzero((slopes != 0) & (place[items] >= 0))
+    places = place[items[entry], other], terms[entry]
+    return sparse.csr_array((slopes[entry, other], places), (n_cells, len(model.terms)))
+
+
+def _moves(model: Model, implied: Structure, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Any term moves the items' covariance matrix by u v' + v u'. Return the columns u and v."""
+    n_items, size = len(model.items), len(model.items) + len(model.factors)
+    (kind, source, target), scales = ends, implied.scales[..., None]
+    vectors = np.concatenate([implied.effects, implied.covariances], axis=-1)[..., :n_items, :]
+    reach = vectors.take(target, axis=-1)
+    v = vectors.take(source + size * (kind != COVARIANCE), axis=-1) * scales
+    u = np.where(kind == SCALE, reach, reach * scales * (kind <= COVARIANCE))
+    u *= np.where((kind == COVARIANCE) & (source == target), 0.5, 1)
+    return u, v
 
 
 def standardised(model: Model, values: np.ndarray) -> np.ndarray:

@@ -21,19 +21,22 @@ from traitlab.psychometrics.models.groups import (
     read_partial,
 )
 from traitlab.psychometrics.models.implied import structure
-from traitlab.psychometrics.models.item_differences import free_differing_items
-from traitlab.psychometrics.models.model import COVARIANCE, INTERCEPT, PATH
+from traitlab.psychometrics.models.item_differences import SIGNIFICANCE, free_differing_items
+from traitlab.psychometrics.models.model import COVARIANCE, INTERCEPT, PATH, Model
 from traitlab.psychometrics.models.request import prepare, read_request
 from traitlab.psychometrics.models.solution import Solution, solve
 from traitlab.psychometrics.models.syntax import Term
 from traitlab.psychometrics.printing import decimals, headed, listed, marked, noted
 
-# A step fails if its test is significant and either index worsens by more than this.
+# A step fails if its test is significant and either index worsens by more than this. Near 0 the
+# RMSEA leaps by chance, so its rise counts only once the fit is no longer close.
 CFI_DROP = 0.01
 RMSEA_RISE = 0.015
+CLOSE_FIT = 0.05
 # The configural model fails if all three indices are worse than this.
 POOR_FIT = {"cfi.scaled": 0.9, "rmsea.scaled": 0.08, "srmr": 0.08}
 
+_WILD_RATIO = 10
 _INDICES = [
     "df",
     "chisq.scaled",
@@ -153,13 +156,16 @@ def invariance(
     )
     prepared = prepare(request)
     single, groups = prepared.one_group(request), prepared.groups
-    given = read_partial(request.partial, single)
+    given, same_variance = read_partial(request.partial, single), list[str]()
 
     def fit(step: str, free: set[Key], start: np.ndarray | None = None) -> Solution:
-        return solve(in_groups(single, len(groups), step, free), prepared.samples, groups, start)
+        grouped = in_groups(single, len(groups), step, free, same_variance=same_variance)
+        return solve(grouped, prepared.samples, groups, start)
 
     steps = [step for step in STEPS if step != "thresholds" or not single.continuous.all()]
     solutions = {step: fit(step, given) for step in progress(steps, "Invariance")}
+    if same_variance := _without_unit(solutions["intercepts"]):
+        solutions["intercepts"] = fit("intercepts", given)
     table, strictest = _table(solutions), solutions["intercepts"]
     items, loosened, unresolved = free_differing_items(
         strictest, given, lambda free, start: fit("intercepts", free, start)
@@ -175,7 +181,7 @@ def invariance(
     level = holding.index[holding][-1] if holding.any() else None
     sound = not problems and level is not None
     comparable = sound and not unresolved
-    comparable &= level == "intercepts" if partial_fit is None else partial_fit["holds"]
+    comparable &= level == "intercepts" or (partial_fit is not None and partial_fit["holds"])
     differing = items.index[items["differs"]].tolist()
     return Invariance(
         verdict=_verdict(level, bool(problems), comparable, differing, freed, unresolved),
@@ -190,7 +196,7 @@ def invariance(
         sizes=pd.Series([sample.n for sample in prepared.samples], groups, name="n"),
         n=strictest.n,
         n_total=len(answers),
-        notes=(*prepared.notes, *_untestable(table, prepared.n_locations, single.continuous)),
+        notes=(*prepared.notes, *_assumptions(table, single, same_variance)),
         problems=problems,
     )
 
@@ -211,7 +217,8 @@ def _table(solutions: dict[str, Solution]) -> pd.DataFrame:
             test = difference(solutions[before], solution)
             cfi, rmsea = (row[name] - rows[before][name] for name in ("cfi.scaled", "rmsea.scaled"))
             row |= zip(_CHANGES, (test.scaled, test.df, test.pvalue, cfi, rmsea), strict=True)
-            row["holds"] = not (test.pvalue < 0.05 and (cfi < -CFI_DROP or rmsea > RMSEA_RISE))
+            worse = cfi < -CFI_DROP or (rmsea > RMSEA_RISE and row["rmsea.scaled"] > CLOSE_FIT)
+            row["holds"] = not (test.pvalue < SIGNIFICANCE and worse)
         before = step
     return pd.DataFrame(list(rows.values()), list(rows), [*_INDICES, *_CHANGES, "holds"])
 
@@ -262,17 +269,40 @@ def _problems(solutions: dict[str, Solution]) -> tuple[str, ...]:
     return tuple(found.values())
 
 
-def _untestable(table: pd.DataFrame, n_locations: list[int], continuous: np.ndarray) -> list[str]:
+def _without_unit(solution: Solution) -> list[str]:
+    """The factors of two-category items whose variances the answers leave open.
+
+    Only differences between the items' difficulties tell a group's spread from its mean.
+    """
+    model, binary, found = solution.model, _binary_items(solution.model), []
+    for number, factor in enumerate(model.factors, len(model.items)):
+        variances = solution.implied.covariances[:, number, number]
+        wild = not solution.usable or variances.max() > _WILD_RATIO * variances.min()
+        if wild and {t.rhs for t in model.terms if (t.lhs, t.op) == (factor, "=~")} <= binary:
+            found.append(factor)
+    return found
+
+
+def _binary_items(model: Model) -> set[str]:
+    return set(np.compress((np.bincount(model.owners) == 1) & ~model.continuous, model.items))
+
+
+def _assumptions(table: pd.DataFrame, model: Model, same_variance: list[str]) -> list[str]:
     notes = []
     if idle := table.index[table["df.diff"] == 0].tolist():
         notes.append(
             f"Equal {' and '.join(idle)} cannot be tested here, and are assumed: the model is "
             "equivalent to the one before it. A test of thresholds needs four categories."
         )
-    if 1 in np.compress(~continuous, n_locations):
+    if _binary_items(model):
         notes.append(
             "A two-category item's loading can be tested only together with its intercept, so both "
             "are first held equal in the intercepts model."
+        )
+    if same_variance:
+        notes.append(
+            f"The items of {listed(same_variance)} are too alike in difficulty to tell a group's "
+            "spread from its mean, so the variance is taken to be the same in all groups."
         )
     return notes
 
@@ -295,7 +325,8 @@ def _verdict(
     named = f"{listed(differing)} {'differs' if len(differing) == 1 else 'differ'} between groups"
     usual = ", though every step passes the usual cut-offs" if level == STEPS[-1] else ""
     if comparable and not differing:
-        return "The items measure alike in all groups, so the groups' means can be compared."
+        others = f"Apart from {listed(freed)}, the" if freed else "The"
+        return f"{others} items measure alike in all groups, so the groups' means can be compared."
     if comparable:
         return (
             f"Partial invariance holds: {named}{usual}. With {listed(freed)} free, the groups' "

@@ -4,14 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from traitlab.psychometrics.models.groups import Key, indicators, item_terms
 from traitlab.psychometrics.models.implied import variances
 from traitlab.psychometrics.models.modification import release
 from traitlab.psychometrics.models.solution import Solution
+from traitlab.psychometrics.models.syntax import Term
 
 # In an item's standard deviations, the least difference that matters.
 SMALL_EFFECT = 0.2
+# Stricter than .05, because a verdict rests on several tests.
+SIGNIFICANCE = 0.01
 
 _COLUMNS = ["factor", "differs", "effect", "group", "loading.diff", "intercept.diff"]
 _COLUMNS += ["threshold.diff", "pvalue", "freed"]
@@ -57,7 +61,9 @@ def free_differing_items(
                 {
                     **found[item],
                     "factor": ", ".join(factors[item]),
-                    "differs": item in pvalues or bool(found[item]["keys"]),
+                    "differs": item in pvalues
+                    or bool(found[item]["keys"])
+                    or (item in freed and found[item]["effect"] >= SMALL_EFFECT),
                     "pvalue": pvalues.get(item, found[item]["pvalue"]),
                     "freed": item in freed,
                 }
@@ -83,38 +89,38 @@ def _examine(solution: Solution, item: str) -> dict:
     # A two-category item's scale factor already takes up any difference in its loading.
     line = [intercept] if len(cuts) == 1 else [*loadings, intercept]
     sd = np.sqrt(variances(model, implied)[0][0, model.items.index(item)])
-    gaps, tests, n_tests = {}, [], 2 * len(indicators(model))
-    for some in filter(None, (line, cuts[1:-1])):
-        places = np.array([model.terms.index(term) for term in some])
-        changes, chisq, df, pvalue = release(solution, places)
-        changes += solution.values[1:, places] - solution.values[0, places]
-        gaps |= dict(zip(some, changes.T / sd, strict=True))
-        tests.append((min(pvalue * n_tests, 1), (chisq - df) / np.sqrt(2 * max(df, 1))))
 
-    none = np.zeros(len(solution.samples) - 1)
+    def released(some: list[Term]) -> tuple[dict[Term, np.ndarray], np.ndarray]:
+        places = np.array([model.terms.index(term) for term in some])
+        changes, chisq, df = release(solution, places)
+        changes += solution.values[1:, places] - solution.values[0, places]
+        return dict(zip(some, changes.T / sd, strict=True)), np.array([chisq, df])
+
+    (gaps, test), none = released(line), np.zeros(len(solution.samples) - 1)
     slopes = np.transpose([gaps.get(term, none) for term in loadings]).reshape(len(none), -1)
     traits = [len(model.items) + model.factors.index(term.lhs) for term in loadings]
     shift = gaps[intercept] + np.vecdot(slopes, implied.means[1:, traits])
     spread = np.vecdot(slopes, np.matvec(implied.covariances[1:, traits][..., traits], slopes))
     effects = np.sqrt(shift**2 + spread.clip(0))
-    worst, uneven = effects.argmax(), np.nan
-    if len(cuts) > 2:
+    worst, uneven, further = effects.argmax(), np.nan, np.zeros(2)
+    if inner := cuts[1:-1]:
+        moved, both = released(line + inner)
         # A common shift or stretch of the thresholds is no difference in their spacing.
-        moves = np.array([gaps.get(term, none) for term in cuts])
+        moves, further = np.array([moved.get(term, none) for term in cuts]), both - test
         trend = np.vander(solution.values[0, [model.terms.index(term) for term in cuts]], 2)
         uneven = np.abs(moves - trend @ np.linalg.lstsq(trend, moves)[0]).max()
-    sizes = effects[worst], uneven
-    failed = [p < 0.05 and size >= SMALL_EFFECT for (p, _), size in zip(tests, sizes, strict=False)]
-    to_free = (
-        [*line, *(cuts[1:-1] if failed[-1] and len(failed) > 1 else [])] if any(failed) else []
-    )
+
+    chisq, df = np.array([test, further]).T.clip(0)
+    n_tests = len(indicators(model)) * (2 if inner else 1)
+    pvalues = np.minimum(chdtrc(np.where(df > 0, df, np.nan), chisq) * n_tests, 1)
+    failed = (pvalues < SIGNIFICANCE) & (np.array([effects[worst], uneven]) >= SMALL_EFFECT)
     return {
         "effect": effects[worst],
         "group": solution.groups[worst + 1],
         "loading.diff": max(slopes[worst], key=abs, default=0) if len(line) > 1 else np.nan,
         "intercept.diff": gaps[intercept][worst],
         "threshold.diff": uneven,
-        "pvalue": np.fmin.reduce([pvalue for pvalue, _ in tests]),
-        "evidence": max(evidence for _, evidence in tests),
-        "keys": {term.key for term in to_free},
+        "pvalue": np.fmin(*pvalues),
+        "evidence": ((chisq - df) / np.sqrt(2 * df.clip(1))).max(),
+        "keys": {term.key for term in line + (inner if failed[1] else []) if failed.any()},
     }

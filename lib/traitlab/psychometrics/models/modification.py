@@ -4,7 +4,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from traitlab.psychometrics.models.implied import derivatives, variances
 from traitlab.psychometrics.models.model import PATH, locate
@@ -28,14 +27,14 @@ def modification_indices(solution: Solution) -> pd.DataFrame:
     return table.sort_values("mi", ascending=False, kind="stable", ignore_index=True)
 
 
-def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, float, int, float]:
+def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, float, int]:
     """Test, robustly, whether `terms` need values of their own in all groups but the first.
 
     Returns
     -------
     changes : ndarray of shape (n_groups - 1, n_terms)
         How far each would move from its value in the first group, by one step of the search.
-    chisq, df, pvalue
+    chisq, df
     """
     model, shape = solution.model, (len(solution.samples) - 1, len(terms))
     group, term = np.repeat(np.arange(shape[0]) + 1, shape[1]), np.tile(terms, shape[0])
@@ -68,7 +67,7 @@ def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, float, i
         score @ np.linalg.pinv(directions.T @ scatter @ directions, hermitian=True) @ score
     )
     changes = (directions @ (score / strengths)).reshape(shape)
-    return changes, chisq, len(score), chdtrc(len(score), chisq) if len(score) else np.nan
+    return changes, chisq, len(score)
 
 
 def _in_group(

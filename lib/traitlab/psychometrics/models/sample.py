@@ -20,7 +20,9 @@ from traitlab.psychometrics.correlations.polychoric import correlations, influen
 from traitlab.psychometrics.models.likelihood import square_root
 from traitlab.psychometrics.models.model import cells
 
-_BLOCK = 30_000_000
+_LARGEST_ROOT = 30_000_000
+# Blocks this small reuse their memory, which is faster than asking the system for more.
+_BLOCK = 7_500_000
 # Past this many influences, single precision doubles the speed and still leaves six digits.
 _LARGE = 5_000_000
 _PROBES = 64
@@ -100,16 +102,11 @@ class Sample:
         whole[self.tabled], whole[~self.tabled] = block, self.others[:, people]
         return whole
 
-    def batches(self, people: np.ndarray | None = None) -> list[np.ndarray]:
-        """Split people into batches whose blocks fit in memory."""
-        people = np.arange(self.n) if people is None else people
-        return np.array_split(people, -(-len(people) * len(self.weights) // _BLOCK))
-
     @cached_property
     def root(self) -> np.ndarray | None:
         """A matrix no wider than long that may stand for Z, unless it would be too large."""
         size = len(self.weights)
-        if size * min(size, self.n) > _BLOCK:
+        if size * min(size, self.n) > _LARGEST_ROOT:
             return None
         if self.n <= size:
             return self.block(np.arange(self.n)).astype(float)
@@ -135,12 +132,17 @@ class Sample:
         """
         root = self.root
         if root is None:
-            signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (self.n, _PROBES))
-            root = sum(self.block(some) @ signs[some] for some in self.batches()) / _PROBES**0.5
+            rng, signs = np.random.default_rng(0), np.float32([-1, 1]) / _PROBES**0.5
+            root = sum(
+                block @ rng.choice(signs, (block.shape[1], _PROBES))
+                for block in self._blocks("Robust indices")
+            )
         return root / np.sqrt(np.where(self.weights > 0, self.weights, np.inf))[:, None]
 
     def _blocks(self, task: str) -> Iterator[np.ndarray]:
-        return map(self.block, progress(self.batches(), task))
+        n_blocks = -(-self.n * len(self.weights) // _BLOCK)
+        for people in progress(np.array_split(np.arange(self.n), n_blocks), task):
+            yield self.block(people)
 
 
 def summarise(
