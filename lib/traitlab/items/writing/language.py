@@ -115,8 +115,8 @@ def load(folder: str | Path) -> LanguageModel:
         network = read_network(folder, config, torch.float32)
     if config.model_type == "gpt2" and config.tie_word_embeddings:
         _centre_logits(network.transformer)
-    # A state-space model's recurrence adds up its rounding errors.
-    half = devices.has_bfloat16() and not network._is_stateful
+    # A state-space model's recurrence would add up the rounding errors.
+    half = devices.has_bfloat16() and not hasattr(config, "conv_kernel")
     model = LanguageModel(network.to(devices.device()).eval(), tokenizer, half)
     if model.half:  # the matrices only: norms and the residual stream keep their precision
         for layer in network.modules():

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from traitlab.core.errors import InputError
-from traitlab.data.pools import ItemPool, as_pool
 from traitlab.items.constructs import Construct, Constructs, as_constructs
 from traitlab.items.prediction import predictor
-from traitlab.items.prediction.review import Existing
+from traitlab.items.prediction.review import Existing, existing_items
 from traitlab.items.prediction.screening import screen_items
 from traitlab.items.prediction.selection import MAX_PICKS, select_items
 from traitlab.items.writing.generation import generate_items
@@ -22,6 +21,7 @@ from traitlab.items.yields import remaining_items
 
 _SHOWN = ["id", "text", "construct", "key", "facet", "endorsement", "predicted_fit", "flags"]
 LEAST_SAMPLES, _SAMPLES_AN_ITEM, _UNINSTRUCTED_SAMPLES = 40, 6, 300
+_NEAR_BEST = 0.05  # in the chance of endorsement
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def write_scale(
         raise InputError(f"A scale cannot have {n!r} items. Ask for 1 to {MAX_PICKS}.")
     target, *rivals = as_constructs([construct, *as_constructs(others)])
     steering = Steering(respondents, time_frame, reading_level, facets, examples)
-    existing = _texts_of(pool)  # before the long wait, in case it cannot be read
+    existing = existing_items(pool)  # before the long wait, in case it cannot be read
     writer = open_writer(writer)
     if n_samples is None:
         enough = max(LEAST_SAMPLES, _SAMPLES_AN_ITEM * n)
@@ -111,26 +111,22 @@ def write_scale(
     return propose(screen_items(samples, existing, [target, *rivals]), target, n, rivals)
 
 
-def _texts_of(pool: Existing | None) -> list[str]:
-    if isinstance(pool, ItemPool | str | Path):
-        return as_pool(pool).stems
-    return predictor.check_texts(() if pool is None else pool)
-
-
 def propose(
     ledger: pd.DataFrame, construct: Construct, n: int, rivals: Sequence[Construct] = ()
 ) -> Proposal:
     """Choose `n` of a ledger's items, all of one construct."""
-    facet = ledger["settings"].map(lambda settings: json.loads(settings or "{}").get("facet", ""))
-    kept = ledger.assign(facet=facet)[ledger["kept"]]
+    settings = [json.loads(text or "{}") for text in ledger["settings"]]
+    kept = ledger.assign(facet=[how.get("facet", "") for how in settings])[ledger["kept"]]
+    # The user's facets are covered in any case, and the writer's own only by items near the best.
+    margin = 1 if "facets" in settings[0] else _NEAR_BEST
     kept = kept.sort_values("endorsement", ascending=False, kind="stable")
     # A chat model nearly always writes the key that it means, so an item that reads otherwise to
     # the review is ambiguous at best.
     is_clear = kept["recipe"].ne("instructed") | kept["key"].eq(kept["asked_key"])
     sides = {key: kept[is_clear & kept["key"].eq(key)] for key in (1, -1)}
     n_reversed = max(-(-n // 3) * (n > 1), n - len(sides[1]))
-    low = _pick(sides[-1], construct, n_reversed, rivals, kept.iloc[:0])
-    high = _pick(sides[1], construct, n - len(low), rivals, low)
+    low = _pick(sides[-1], construct, n_reversed, rivals, margin, kept.iloc[:0])
+    high = _pick(sides[1], construct, n - len(low), rivals, margin, low)
     scale, ranked = (
         rows[_SHOWN].assign(author="machine").reset_index(drop=True)
         for rows in (pd.concat([high, low]), kept[is_clear])
@@ -145,11 +141,14 @@ def _pick(
     construct: Construct,
     n: int,
     rivals: Sequence[Construct],
+    margin: float,
     taken: pd.DataFrame,
 ) -> pd.DataFrame:
     """Choose `n` rows, best first, from as many facets as can be, and other ones than `taken`."""
     if len(rows) <= n or not n:
         return rows.head(n)
+    endorsement = rows["endorsement"]
+    rows = rows[endorsement >= endorsement.iloc[n - 1] - margin]
     turn = rows.groupby("facet").cumcount()
     turn += rows["facet"].map(taken["facet"].value_counts()).fillna(0).astype(int)
     rows = rows[turn <= turn.nsmallest(n).max()] if rows["facet"].any() else rows
