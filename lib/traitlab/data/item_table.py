@@ -52,7 +52,7 @@ def read_item_table(path: str | Path, encoding: str | None = None) -> pd.DataFra
     items = items.mask(items == "")
     items["text"] = items["text"].fillna(table["item"]).map(tidy)
     for name in ["domain", "facet", "author"]:  # R writes NA where there is none
-        items[name] = _one_spelling(items[name].mask(items[name] == "NA"))
+        items[name] = one_spelling(items[name].mask(items[name] == "NA"))
     items["key"] = read_keys(table, path)
     return items.set_axis(pd.Index(table["item"], name="item"))
 
@@ -104,7 +104,7 @@ def parse_keys(texts: pd.Series, path: str | Path) -> pd.Series:
     return (forward.astype(float) - backward).replace(0, np.nan).rename("key")
 
 
-def _one_spelling(names: pd.Series) -> pd.Series:
+def one_spelling(names: pd.Series) -> pd.Series:
     """Keep "Calm", "calm" and "Calm." from becoming three scales: the commonest spelling wins."""
     folded = names.astype("str").str.normalize("NFKC").str.casefold().str.rstrip(".")
     return names.groupby(folded).transform(lambda same: same.value_counts().idxmax())

@@ -35,7 +35,7 @@ def find_misfit(values: np.ndarray) -> Misfit | None:
     values = values[:: 1 + (len(values) - 1) // n_rows].astype(np.float32)
     # Straight-liners look average too, whatever they choose.
     varied = values[longest_runs(values) < max(5, values.shape[1] / 4)]
-    found = []
+    found: list[tuple[float, Misfit]] = []
     for extreme in (np.fmin, np.fmax):
         ends = extreme.reduce(values, axis=0)
         for end in np.unique(ends[~np.isnan(ends)]).tolist():
@@ -48,9 +48,18 @@ def find_misfit(values: np.ndarray) -> Misfit | None:
                 return Misfit([end], items, f"{evidence}, as by people who dropped out")
             # If the end is a non-answer it spoils the standings, so they are computed without it.
             doubted = (varied == end) & (ends == end)
-            *standings, erratic = _standings(np.where(doubted, np.nan, varied))
-            block = _Block(*(each[:, items] for each in (varied, *standings)), erratic)
+            standing, weight, erratic = _standings(np.where(doubted, np.nan, varied))
+            block = _Block(varied[:, items], standing[:, items], weight[:, items], erratic)
             found += block.misfits(codes, end, items, is_short=values.shape[1] < 5)
+    # Among a few items, honest people agree with themselves too, so both samples must show it.
+    is_straight = longest_runs(values) == values.shape[1]
+    if (
+        found
+        and values.shape[1] < 5
+        and is_straight.any()
+        and not find_misfit(values[~is_straight])
+    ):
+        return None
     return max(found, key=lambda each: each[0])[1] if found else None
 
 

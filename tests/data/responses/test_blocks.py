@@ -100,7 +100,7 @@ def test_a_jamovi_file_is_named():
 @pytest.mark.parametrize(
     "scales",
     [
-        "Never, Rarely, Sometimes, Often, Always | Never, Almost never, Sometimes, Often, Very often",
+        "Never, Rarely, Sometimes, Often, Always | Never, Almost never, Sometimes, Very often",
         "Never, Rarely, Sometimes, Often, Always | Never, Sometimes, Always",
         "Disagree, Neutral, Agree | Disagree, Slightly disagree, Slightly agree, Agree",
         "Not at all, Slightly, Very | Not at all tidy, A little tidy, Tidy, Extremely tidy",
@@ -187,7 +187,7 @@ def test_labels_tell_categories_from_ratings(tmp_path):
     labels = {
         name: {code: f"{name} step {'abcd'[code - 1]}" for code in range(1, 5)} for name in graded
     }
-    labels |= dict.fromkeys(TRUTH, dict(enumerate(POLISH, 1)))
+    labels |= {name: dict(enumerate(POLISH, 1)) for name in TRUTH}
     labels["E6"] = dict(enumerate(["office", "trade", "study", "retired", "other"], 1))
     table = pd.concat([TRUTH, job, graded], axis=1)
     pyreadstat.write_sav(table, tmp_path / "study.sav", variable_value_labels=labels)
@@ -310,9 +310,9 @@ def test_a_repeating_instrument_leaves_the_main_rows(read):
     assert_answers(read(rows, TRUTH, event="main"), TRUTH[::2].reset_index(drop=True))
 
 
-def test_a_few_people_who_took_part_twice_are_noted(read):
-    responses = read(pd.DataFrame({"participant": np.arange(N).clip(2)}), TRUTH)
-    assert "Rows that repeat an earlier participant: 2." in responses.notes
+def test_a_placeholder_for_an_id_is_only_noted(read):
+    responses = read(pd.DataFrame({"participant": np.arange(N).clip(20)}), TRUTH)
+    assert "Rows that repeat an earlier participant: 20." in responses.notes
 
 
 LONG = TRUTH.stack().rename_axis(["person", "item"]).rename("code").astype(int).reset_index()
@@ -361,6 +361,8 @@ def test_jspsych_runs_joined_without_an_id(read):
         for index, names in enumerate([["E1", "E2"], ["E3", "E4", "E5"]])
     ]
     assert_answers(read(pd.DataFrame(pages)), TRUTH)
+    with pytest.raises(InputError, match="row 3 has broken JSON"):
+        read(pd.DataFrame(pages).replace({pages[1]["responses"]: '{"E3": '}))
 
 
 def test_surveymonkey_with_single_questions_and_tick_boxes(read):

@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 from traitlab.core.errors import InputError
@@ -163,3 +164,13 @@ def test_utf16_with_tabs(shared):
 def test_declared_ranges_are_missing_in_other_columns_too(shared):
     other = read_responses(shared("exports/spss_missing_ranges.sav")).other
     assert other["mynum"].dropna().tolist() == [1.1, 1.2, -1000.3, -1.4, 1000.3]
+
+
+def test_a_declared_range_is_missing_in_items_and_in_other_columns(tmp_path):
+    table = pd.DataFrame(CODES * 1.0, columns=["E1", "E2", "E3"]).assign(income=np.arange(30) * 1e3)
+    table.loc[0] = -3
+    ranges = {name: [{"lo": -9, "hi": -1}] for name in table}
+    pyreadstat.write_sav(table, tmp_path / "study.sav", missing_ranges=ranges)
+    responses = read_responses(tmp_path / "study.sav")
+    read = pd.concat([responses.answers, responses.other], axis=1)
+    pd.testing.assert_frame_equal(read, table.replace(-3, np.nan))

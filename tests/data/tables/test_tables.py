@@ -31,6 +31,7 @@ SAVED = {
     "padding": CLEAN.replace("q1,", " q1\xa0, ").replace("text", " text ").encode(),
     "letter case": CLEAN.replace("item,text", "ITEM,Text").encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
+    "pasted from a chat": f"```csv\n{CLEAN}```\n".encode(),
     "short row": CLEAN.replace("None,", "None").encode(),
     "separate accents": CLEAN.replace("ü", "u\u0308").encode(),
 }

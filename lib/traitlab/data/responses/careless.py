@@ -196,7 +196,7 @@ def _consistency(items: pd.DataFrame) -> np.ndarray:
     if len(firsts) < _FEWEST_PAIRS:
         raise InputError(
             f"Consistency needs {_FEWEST_PAIRS} pairs of items that correlate at least "
-            f"{_WEAKEST_PAIR}, and there are {len(firsts)}. Screen on more items, or by another rule."
+            f"{_WEAKEST_PAIR}, and there are {len(firsts)}. Screen on more items, or otherwise."
         )
     pairs = np.array([firsts, seconds])  # (2, pairs, people)
     both = ~np.isnan(pairs).any(axis=0)

@@ -68,13 +68,15 @@ def read_layout(
         width = max(number for number, name in by_number.items() if name)
         notes += _check_lengths(cells, sheet.lengths[cells.index], width, path)
 
-    second = next((row for row in extra.values() if not _is_import_ids(row)), questions)
+    worded = [row for row in extra.values() if not _is_import_ids(row)]
+    second = max(worded, key=lambda row: len(set(row)), default=questions)
     if extra and any(own and not name for name, own in zip(names[1:], second[1:], strict=True)):
-        names, parts, labels = zip(*_spanned(names, list(map(tidy, second)), cells), strict=True)
+        spanned = zip(*_spanned(names, list(map(tidy, second)), cells), strict=True)
+        names, parts, labels = map(list, spanned)
         cells, questions = pd.concat(parts, axis=1), [""] * len(names)
     elif extra and len(set(second) - _NO_WORDING) > np.count_nonzero(second) / 2:  # not units
         names, questions = _names_and_questions(names, second)
-    names, questions = _split_coded_headers(list(names), questions)
+    names, questions = _split_coded_headers(names, questions)
     unique = unique_names(names)
     if renamed := [new for old, new in zip(names, unique, strict=True) if old and old != new]:
         notes.append(f"Columns that repeat a name were numbered: {listed(renamed)}.")
@@ -109,12 +111,9 @@ def _spanned(first: list[str], second: list[str], cells: pd.DataFrame) -> Iterat
         rows.append(((question, row if len(chosen) < 2 else None), own, option, column))
     for (question, row), group in groupby(rows, key=lambda each: each[0]):
         _, owns, options, columns = zip(*group, strict=True)
-        if row is not None and len(owns) > 1 and sum(c.ne("") for c in columns).max() == 1:
-            joined = pd.Series(
-                sum((c.to_numpy(object) for c in columns[1:]), columns[0].to_numpy(object)),
-                cells.index,
-                "str",
-            )
+        texts = np.array([column.to_numpy(object) for column in columns])
+        if row is not None and len(owns) > 1 and (texts != "").sum(axis=0).max() == 1:
+            joined = pd.Series(texts.sum(axis=0), cells.index, "str")
             owns, columns = (row,), (joined.astype("category"),)
         else:
             options = ()

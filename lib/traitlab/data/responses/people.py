@@ -47,12 +47,11 @@ def one_row_each(
 
     Also returns the wording of those columns, where the file has it.
     """
-    is_jspsych = {"trial_type", "trial_index"} <= set(cells)
     person = _named(cells, _PERSON)
-    if is_jspsych and not person:
-        person, runs = "participant", (cells["trial_index"] == "0").cumsum()
+    if not person and (trial := _named(cells, ("trialindex",))):  # jsPsych's runs, end to end
+        person, runs = "participant", (cells[trial] == "0").cumsum()
         cells = cells.assign(participant=runs.astype("str").astype("category"))
-    if not person or (long := _as_long(cells, person, is_jspsych)) is None:
+    if not person or (long := _as_long(cells, person)) is None:
         return _one_event(cells, [person] if person else [], events, notes), {}
     long = _one_event(long, [person, "(item)"], events, notes).astype("str")
     items = long["(item)"].unique().tolist()
@@ -72,13 +71,17 @@ def _named(names: Iterable[str], patterns: tuple[str, ...]) -> str | None:
     return next((n for p in patterns for n in folded if re.fullmatch(p, folded[n])), None)
 
 
-def _as_long(cells: pd.DataFrame, person: str, is_jspsych: bool) -> pd.DataFrame | None:
+def _as_long(cells: pd.DataFrame, person: str) -> pd.DataFrame | None:
     """Give a file with a row for each answer or page the columns `(item)` and `(answer)`."""
     item, answer = _named(cells, _ITEM), _named(cells, _ANSWER)
     if not answer or 1.5 * cells[person].nunique() > len(cells):
         return None
-    if is_jspsych and (pages := cells[answer].str.match(r'\{"').to_numpy(bool)).any():
-        pairs = [list(_unpacked(json.loads(page))) for page in cells[answer][pages]]
+    if (pages := cells[answer].str.match(r'\{"').to_numpy(bool)).any():
+        try:
+            pairs = [list(_unpacked(json.loads(page))) for page in cells[answer][pages]]
+        except json.JSONDecodeError as error:
+            row = (cells[answer] == error.doc).idxmax()
+            raise InputError(f"row {row} has broken JSON. Repair it, or export again.") from None
         cells = (
             cells[pages].drop(columns=answer).iloc[np.repeat(range(len(pairs)), [*map(len, pairs)])]
         )
@@ -114,10 +117,13 @@ def _one_event(
     key = key or cells.columns[: bool(marks)].tolist()  # REDCap puts the id first
     has_id = is_filled(cells[key[0]]) if key else np.zeros(len(cells), bool)
     known = cells if has_id.all() else cells[has_id]
-    n_repeats = known.duplicated(key).sum() if key else 0
+    is_again = known.duplicated(key).to_numpy() if key else has_id
+    n_repeats = is_again.sum()
     n_people = known[key[0]].nunique() if n_repeats else 0
-    # A few people take part twice, and a column named `subject` may hold school subjects.
-    if not events and not (n_repeats and (marks or (n_repeats > len(known) / 5 and n_people >= 5))):
+    # A few people take part twice, and many may share a placeholder.
+    is_usual = n_people >= 5 and 5 * known[is_again][key[0]].nunique() > n_people
+    is_usual &= 5 * n_repeats > len(known)
+    if not events and not (is_usual or (n_repeats and marks)):
         notes += [f"Rows that repeat an earlier {key[0]}: {n_repeats:,}."] if n_repeats else []
         return cells
     if not marks:

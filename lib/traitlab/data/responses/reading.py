@@ -224,7 +224,9 @@ def _coding_notes(codings: list[Coding], names: dict[Column, str]) -> list[str]:
 def _overview(
     columns: list[Column], codings: list[Coding], reasons: dict[Column, str], chosen: bool
 ) -> pd.DataFrame:
-    rows = {column: ("other", None, "", why) for column, why in reasons.items()}
+    rows: dict[Column, tuple] = {
+        column: ("other", None, "", why) for column, why in reasons.items()
+    }
     order = {column: position for position, column in enumerate(columns)}
     for number, coding in enumerate(sorted(codings, key=lambda c: order[next(iter(c.codes))]), 1):
         shared = (

@@ -99,7 +99,7 @@ def place(column: Column, family: list[Column], context: Counter[Answer]) -> Pla
     anchors = _anchors(family, context) if rated else {}
     anchors = {word: anchors[word] for word in rated if word in anchors}
     if anchors or sum(column.answers[n] for n in numbers) > sum(column.answers[w] for w in rated):
-        return Placed(column, (NUMBERS,), {**numbers, **anchors})
+        return Placed(column, (NUMBERS,), anchors | numbers)
     known = [*labels.values(), *rated]
     ladder, ranks = best_ladder(known, (word for word in context if isinstance(word, str)))
     in_order = len(set(ranks.values())) == len(ranks) and not is_ambiguous(
@@ -109,7 +109,7 @@ def place(column: Column, family: list[Column], context: Counter[Answer]) -> Pla
         order: dict[Answer, float] = {word: code for code, word in labels.items()}
         return Placed(column, (LABELS, *labels.values()), order, tuple(labels))
     offered = tuple(sorted(ranks.values())) if labels else ()
-    return Placed(column, (WORDS, ladder), {**ranks} if in_order else {}, offered)
+    return Placed(column, (WORDS, ladder), dict(ranks.items() if in_order else ()), offered)
 
 
 def _anchors(family: list[Column], context: Counter[Answer]) -> dict[Answer, float]:
@@ -172,5 +172,5 @@ def declare(column: Column, scale: list[Answer], given: Counter[Answer]) -> Plac
         by_label = {code: places[word] for code, word in labels.items() if word in places}
         # An export may hold the words' positions.
         by_position = {} if given.keys() & places.keys() else {step: step for step in steps}
-        places |= by_label or by_position
+        places.update((by_label or by_position).items())
     return Placed(column, (DECLARED, *scale), places, tuple(steps))

@@ -54,9 +54,9 @@ def _count_lines(content: bytes) -> int:
 
 
 def _as_utf8(content: bytes, encoding: str | None, path: Path) -> tuple[bytes, tuple[str, ...]]:
-    if encoding:
+    if encoding or not content:
         try:
-            text, used = content.decode(encoding), "utf"
+            text, used = content.decode(encoding or "utf-8"), "utf"
         except LookupError, UnicodeError:
             raise InputError(
                 f"{path.name} is not text in the encoding {encoding!r}. Name another one, such "
@@ -65,7 +65,7 @@ def _as_utf8(content: bytes, encoding: str | None, path: Path) -> tuple[bytes, t
     else:
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
         text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
-    if re.search("[\x00-\x08]", text[:1000].rstrip("\0")):
+    if re.search("[\x01-\x08]|(\0.){4}", text[:1000]):
         raise InputError(
             f"{path.name} is not a CSV, TSV, Excel, SPSS, Stata or Parquet file. Export the table "
             "in one of these formats or, if it is text, name its encoding in encoding=."

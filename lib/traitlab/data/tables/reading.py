@@ -68,6 +68,7 @@ def read_table(
         without_empty_rows(body).astype("str").map(lambda cell: unicodedata.normalize("NFC", cell))
     )
     table.columns = unique_names(names.values())
+    table = table[table.iloc[:, 0] != "```"]  # the end of a table pasted from a chat
     if sheet.lengths is not None:
         table = table.map(unguard).rename(columns=unguard)
     return table.astype("str").rename_axis("row")
