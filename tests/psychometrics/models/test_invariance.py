@@ -57,6 +57,14 @@ def test_unevenly_moved_thresholds_are_found():
     assert found.freed == ["x2"] and found.items["threshold.diff"].idxmax() == "x2"
 
 
+def test_a_small_groups_noise_does_not_enlarge_a_large_groups_trifle():
+    answers, group = grouped([0, 0, 0], n=8000, cuts=None, shift=0.1)
+    answers["x3"] += 0.35 * (group == 2)  # well within chance for the 20 people who are kept
+    kept = (group < 2) | (group.index % 400 == 0)
+    found = tl.invariance(SIX, answers[kept], group[kept], estimator="MLR")
+    assert found.items.effect["x3"] > 0.2 and not found.items.differs.any()
+
+
 def test_too_many_biased_items_forbid_a_comparison():
     answers, group = grouped([0, 0], n=1000, cuts=None)
     answers += np.outer(group, [0.9, 0.5, 0, -0.4, -0.8, -1.2])

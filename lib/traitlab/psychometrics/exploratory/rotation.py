@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 
 from traitlab.core.errors import InputError
 
@@ -12,7 +13,7 @@ OBLIQUE = ("oblimin", "quartimin", "promax", "geomin_obl")
 
 GEOMIN_EPSILON = 0.01
 
-_MOST_STEPS = 5000
+_MOST_STEPS, _PATIENCE = 5000, 30
 # A longer step could leap into the basin of another minimum.
 _LONGEST_STEP = 0.3
 
@@ -136,11 +137,11 @@ def best_turn(
     values, gradients = assess(axes)
     unit = values.max() + 1e-300
     lengths = np.full(starts, 0.1 / unit)
-    for _ in range(_MOST_STEPS):
+    for step in range(_MOST_STEPS):
         steepness = np.sqrt(inner(gradients, gradients))
-        if not len(
-            live := np.flatnonzero((steepness > 1e-7 * unit) & (lengths * steepness > 1e-12))
-        ):
+        live = np.flatnonzero((steepness > 1e-7 * unit) & (lengths * steepness > 1e-12))
+        # L-BFGS takes the starts one by one, so the more are left, the later it pays.
+        if not len(live) or (oblique and step > _PATIENCE + 8 * len(live)):
             break
         steps = np.minimum(lengths[live], _LONGEST_STEP / steepness[live])
         trial = axes[live] - steps[:, None, None] * gradients[live]
@@ -162,9 +163,24 @@ def best_turn(
             new_values[better],
             new_gradients[better],
         )
+    if oblique and len(live):
+        axes[live] = [_quasi_newton(start, assess, unit) for start in axes[live]]
+        values, gradients = assess(axes)
     best = values.argmin()
     turn = np.linalg.inv(axes[best]).T if oblique else axes[best]
     return turn, bool(np.linalg.norm(gradients[best]) <= 1e-4 * unit)
+
+
+def _quasi_newton(start: np.ndarray, assess: Criterion, unit: float) -> np.ndarray:
+    """Finish oblique axes by L-BFGS: with weak factors, plain gradients need thousands of steps."""
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        lengths = np.linalg.norm(flat.reshape(start.shape), axis=0)
+        values, gradients = assess((flat.reshape(start.shape) / lengths)[None])
+        return values[0] / unit, (gradients[0] / lengths / unit).ravel()
+
+    found = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", tol=1e-12).x
+    return found.reshape(start.shape) / np.linalg.norm(found.reshape(start.shape), axis=0)
 
 
 def _turn(loadings: np.ndarray, method: str, starts: int, seed: int) -> tuple[np.ndarray, bool]:

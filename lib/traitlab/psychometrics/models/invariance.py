@@ -68,7 +68,7 @@ class Invariance:
         `intercepts` model, in standard deviations of the first group.
     items : DataFrame by item
         `factor`; `differs`; `effect`, the size of the difference between people of equal trait, in
-        the item's standard deviations, for the `group` where it is largest; that group's
+        the item's standard deviations, for the `group` where it differs most; that group's
         `loading.diff` and `intercept.diff`; `threshold.diff`, the most that one threshold is out of
         step with the others; and `pvalue`, corrected for the number of tests.
     freed : list

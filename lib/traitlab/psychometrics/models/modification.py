@@ -27,14 +27,15 @@ def modification_indices(solution: Solution) -> pd.DataFrame:
     return table.sort_values("mi", ascending=False, kind="stable", ignore_index=True)
 
 
-def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, float, int]:
-    """Test, robustly, whether `terms` need values of their own in all groups but the first.
+def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give `terms` values of their own in all groups but the first, by one step of the search.
 
     Returns
     -------
     changes : ndarray of shape (n_groups - 1, n_terms)
-        How far each would move from its value in the first group, by one step of the search.
-    chisq, df
+        0 for a term that has its own value already.
+    covariances : ndarray of shape (n_groups - 1, n_terms, n_terms)
+        The robust sampling covariances of each group's changes.
     """
     model, shape = solution.model, (len(solution.samples) - 1, len(terms))
     group, term = np.repeat(np.arange(shape[0]) + 1, shape[1]), np.tile(terms, shape[0])
@@ -58,16 +59,11 @@ def release(solution: Solution, terms: np.ndarray) -> tuple[np.ndarray, float, i
     )
     sizes = np.sqrt(np.diag(own))
     strengths, directions = np.linalg.eigh((own - absorbed @ crossed.T) / np.outer(sizes, sizes))
-    directions, strengths = (
-        directions[:, strengths > 1e-8] / sizes[:, None],
-        strengths[strengths > 1e-8],
-    )
-    score = np.vecdot(solution.pull[group], solution.slopes[group, :, term]) @ directions
-    chisq = float(
-        score @ np.linalg.pinv(directions.T @ scatter @ directions, hermitian=True) @ score
-    )
-    changes = (directions @ (score / strengths)).reshape(shape)
-    return changes, chisq, len(score)
+    directions /= sizes[:, None]
+    inverse = directions / np.where(strengths > 1e-8, strengths, np.inf) @ directions.T
+    changes = inverse @ np.vecdot(solution.pull[group], solution.slopes[group, :, term])
+    covariances = (inverse @ scatter @ inverse).reshape(*shape, *shape)
+    return changes.reshape(shape), np.einsum("gagb->gab", covariances)
 
 
 def _in_group(

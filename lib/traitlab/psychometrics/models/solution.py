@@ -39,7 +39,8 @@ class Solution:
     units : ndarray of shape (n_free,)
         Each parameter's natural size.
     converged : bool
-    groups : the names by which messages refer to the samples; empty for a single one
+    groups : list
+        The samples' names; empty for a single one.
     """
 
     model: Model
