@@ -106,7 +106,7 @@ def read_keys(keys: Keys, items: pd.Index) -> np.ndarray:
         )
     for item, key in zip(items, given, strict=True):
         if pd.isna(key) or key not in (1, -1):
-            raise InputError(f"The key of {item!r} is {key!r}. Use 1, or -1 for a reversed item.")
+            raise InputError(f"The key of {item!r} is {key}. Use 1, or -1 for a reversed item.")
     return given.astype(int)
 
 

@@ -60,12 +60,14 @@ class ShortForm:
 class _Pool:
     """The keyed items among the people who choose, and what a form must hold.
 
-    `kinds` (n_items, n_kinds) marks the members of each facet, key or required set, of which a
+    `latent` correlations are polychoric, with `loadings` on one factor. `kinds`, of shape
+    (n_items, n_kinds), marks the members of each facet, key or required set, of which a
     form needs at least `quotas`.
     """
 
     latent: np.ndarray
     covariances: np.ndarray
+    loadings: np.ndarray
     kinds: np.ndarray
     quotas: np.ndarray
 
@@ -119,7 +121,9 @@ def short_form(
     # An item that has nothing to do with the scale points either way by chance, and has no key.
     sound = item_rest(covariances) > 3 / np.sqrt(len(choosing))
     kinds, quotas = _requirements(items, n, signs * sound, facets, list(keep))
-    pool = _Pool(correlate(choosing).to_numpy() * turn, covariances, kinds, quotas)
+    latent = correlate(choosing).to_numpy() * turn
+    loadings = _one_factor(latent[None] - np.eye(len(items)))[0]
+    pool = _Pool(latent, covariances, loadings, kinds, quotas)
     chosen = np.sort(_search(pool, n, rng))
     if (kinds[chosen].sum(axis=0) < quotas).any():
         notes.append("No form of this length has all the facets, keys and kept items asked for.")
@@ -211,21 +215,26 @@ def _search(pool: _Pool, n: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _merit(pool: _Pool, forms: np.ndarray) -> np.ndarray:
-    """Reliability, plus the correlation with the full scale, less misfit and any unmet need."""
+    """Reliability, plus the correlation with the full scale, less misfit and any unmet need.
+
+    Near-duplicates can make a factor of their own that is reliable and fits. So half the misfit
+    is to the long form's factor, which they cannot take over.
+    """
     n, cells = forms.shape[1], (forms[:, :, None], forms[:, None])
     between = 1 - np.eye(n)
     covariances, latent = pool.covariances[cells], pool.latent[cells] * between
-    loadings = _one_factor(latent)
-    misfit = ((latent - loadings[:, :, None] * loadings[:, None] * between) ** 2).sum(axis=(1, 2))
-
+    misfit = sum(
+        ((latent - loadings[:, :, None] * loadings[:, None] * between) ** 2).sum(axis=(1, 2))
+        for loadings in (_one_factor(latent), pool.loadings[forms])
+    )
     spread, total = np.sqrt(np.diag(pool.covariances))[forms], covariances.sum(axis=(1, 2))
-    observed = spread * _one_factor(covariances / spread[:, :, None] / spread[:, None] * between)
-    true = observed.sum(axis=1) ** 2
-    omega = true / (true + (spread**2 - observed**2).sum(axis=1))
+    slopes = spread * _one_factor(covariances / spread[:, :, None] / spread[:, None] * between)
+    true = slopes.sum(axis=1) ** 2
+    omega = true / (true + (spread**2 - slopes**2).sum(axis=1))
     with_all = pool.covariances.sum(axis=0)
     r_full = with_all[forms].sum(axis=1) / np.sqrt((total * with_all.sum()).clip(1e-12))
     unmet = (pool.quotas - pool.kinds[forms].sum(axis=1)).clip(0).sum(axis=1)
-    return omega + r_full - _MISFIT_WEIGHT * misfit / (n * (n - 1)) - 10 * unmet
+    return omega + r_full - _MISFIT_WEIGHT * misfit / (2 * n * (n - 1)) - 10 * unmet
 
 
 def _one_factor(correlations: np.ndarray) -> np.ndarray:

@@ -39,7 +39,9 @@ def test_known_parameters_and_errors_are_recovered_from_mixed_items_with_gaps():
         }
     ).mask(rng.random((4000, 5)) < 0.15)
     found = tl.irt(answers)
-    truth = pd.DataFrame([[a, *b] for a, b in zip(slopes, levels, strict=True)]).to_numpy()
+    truth = pd.DataFrame(
+        [pd.Series([a, *b]) for a, b in zip(slopes, levels, strict=True)]
+    ).to_numpy()
     np.testing.assert_array_equal(found.parameters.isna(), np.isnan(truth))
     assert ((found.parameters - truth) / found.errors).abs().max(axis=None) < 3
     missed = (found.scores(answers) - trait) / found.score_errors(answers)

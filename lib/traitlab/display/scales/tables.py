@@ -95,7 +95,7 @@ def _items(evidence: Evidence) -> list[Table]:
     if "mean" not in (items := evidence.items):
         return []
     columns = {"Item": _item_names(items)}
-    wording = items["text"].fillna("").astype(str)
+    wording = items["text"].astype(str).fillna("")
     if worded := bool(((wording != "") & (wording != items.index.astype(str))).any()):
         columns["Wording"] = list(wording)
     columns[N] = list(map(_whole, items["n"]))
