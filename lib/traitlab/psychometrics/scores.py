@@ -102,7 +102,8 @@ def score_scales(
         raise InputError(f"{listed(unkeyed)} have no key. Give each 1, or -1 if it is reversed.")
     answers = as_numbers(answers[items.index])
     _check_codes(answers, scale)
-    means, answered, ends, unscored = {}, {}, {}, []
+    ends: dict[float, list] = {}
+    means, answered, unscored = {}, {}, []
     for name, keys in items.groupby("domain", sort=False)["key"]:
         own = answers[keys.index]
         low, high = scale or (own.min(axis=None), own.max(axis=None))

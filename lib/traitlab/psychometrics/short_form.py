@@ -177,7 +177,7 @@ def _requirements(
     if len(set(keep)) > n:
         raise InputError(f"keep names {len(set(keep))} items, but n is {n}. Keep fewer.")
     # A kept item counts many times over, so that no other need can outweigh it.
-    needs = [(items.isin(keep) * len(items), len(set(keep)) * len(items))]
+    needs: list[tuple] = [(items.isin(keep) * len(items), len(set(keep)) * len(items))]
     for side in (signs > 0, signs < 0):
         needs.append((side, min(side.sum(), max(1, int(n * min(side.mean(), 0.25) + 0.5)))))
     if facets is not None:

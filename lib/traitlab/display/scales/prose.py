@@ -364,10 +364,8 @@ def _criteria(evidence: Evidence, labels: Mapping[str, str]) -> list[str]:
 
 def _fit_figures(fit: pd.Series) -> str:
     p = pvalue(fit["pvalue.scaled"])
-    rmsea = with_interval(
-        *fit[[f"rmsea{end}.scaled" for end in ("", ".ci.lower", ".ci.upper")]],
-        lambda value: bare(value, 3),
-    )
+    value, low, high = fit[[f"rmsea{end}.scaled" for end in ("", ".ci.lower", ".ci.upper")]]
+    rmsea = with_interval(value, low, high, partial(bare, digits=3))
     text = (
         f"χ²({fit['df']:.0f}) = {number(fit['chisq.scaled'], 1)}, {P} {'= ' * (p[0] != '<')}{p}, "
         f"CFI = {bare(fit['cfi.scaled'], 3)}, TLI = {bare(fit['tli.scaled'], 3)}, RMSEA = "

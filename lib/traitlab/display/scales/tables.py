@@ -1,6 +1,6 @@
 """A validation's tables as a journal prints them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +75,7 @@ def _intervals(
 
 
 def _cells(
-    columns: dict[str, Iterable[str]], under: Iterable[object] | None = None
+    columns: Mapping[str, Iterable[str]], under: Iterable[object] | None = None
 ) -> pd.DataFrame:
     """Set columns side by side, and put each row `under` its heading."""
     cells = pd.DataFrame({title: list(column) for title, column in columns.items()})
@@ -202,12 +202,16 @@ def _reliability(evidence: Evidence) -> list[Table]:
 
 
 def _in_parts(
-    title: str, stub: dict[str, Iterable[str]], columns: dict[str, list[str]], note: str, most: int
+    title: str,
+    stub: Mapping[str, Iterable[str]],
+    columns: dict[str, list[str]],
+    note: str,
+    most: int,
 ) -> list[Table]:
-    titles, stub = list(columns), {name: list(cells) for name, cells in stub.items()}
+    titles, first = list(columns), {name: list(cells) for name, cells in stub.items()}
     parts = np.array_split(np.arange(len(titles)), -(-len(titles) // most))
     return [
-        Table(title, _cells(stub | {titles[i]: columns[titles[i]] for i in part}), note)
+        Table(title, _cells(first | {titles[i]: columns[titles[i]] for i in part}), note)
         for part in parts
     ]
 
