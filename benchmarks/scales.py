@@ -79,8 +79,11 @@ def factor_gaps(answers, case, r):
     table = tl.reliability(fit)
     gaps = {f"Omega, {case['kind']} factors": table["omega"] - pd.Series(r["omega"])}
     if "ave" in r:
-        gaps["AVE"], gaps["HTMT"] = table["ave"] - pd.Series(r["ave"]), tl.htmt(fit) - r["htmt"]
-        gaps["Factor scores"] = tl.factor_scores(fit, answers[:10]).scores - r["scores"]
+        gaps["AVE"], gaps["HTMT"] = (
+            table["ave"] - pd.Series(r["ave"]),
+            tl.htmt(fit) - np.array(r["htmt"]),
+        )
+        gaps["Factor scores"] = tl.factor_scores(fit, answers[:10]).scores - np.array(r["scores"])
     return gaps
 
 

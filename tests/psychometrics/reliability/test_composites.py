@@ -65,6 +65,12 @@ def test_a_sum_of_ordered_and_continuous_items_has_the_reliability_of_parallel_f
     assert pytest.approx(retest, abs=0.008) == tl.reliability(fit).omega.F
 
 
+def test_continuous_items_count_in_the_ave_by_their_variance(simulate):
+    answers = simulate([0.9, 0.5, 0.5], 5000, np.linspace(-4, 4, 80)) * [2, 1, 1]
+    fit = tl.cfa("F =~ x1 + x2 + x3", answers, estimator="MLR")
+    assert pytest.approx((4 * 0.81 + 2 * 0.25) / 6, abs=0.03) == tl.reliability(fit).ave.F
+
+
 def test_answers_in_place_of_a_fit_are_refused(bfi):
     with pytest.raises(tl.InputError, match="result of `cfa`"):
         tl.reliability(bfi)

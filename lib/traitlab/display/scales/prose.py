@@ -10,8 +10,8 @@ import pandas as pd
 from traitlab.display.scales.tables import P, R, coefficient, number, pvalue, with_interval
 from traitlab.display.scales.word import italic
 from traitlab.psychometrics import printing
-from traitlab.psychometrics.models.invariance import CFI_DROP, RMSEA_RISE
-from traitlab.psychometrics.models.item_differences import SMALL_EFFECT
+from traitlab.psychometrics.models.invariance import CFI_DROP, CLOSE_FIT, RMSEA_RISE
+from traitlab.psychometrics.models.item_differences import SIGNIFICANCE, SMALL_EFFECT
 from traitlab.psychometrics.printing import POOR_SRMR, bare
 from traitlab.psychometrics.scores import MIN_ANSWERED
 from traitlab.psychometrics.validation import verdicts as rules
@@ -140,16 +140,17 @@ def _coefficients(evidence: Evidence) -> str:
 def _groups(evidence: Evidence) -> str:
     if evidence.invariance.empty:
         return ""
-    ordinal = "thresholds" in evidence.invariance.index.get_level_values("step")
-    steps = "thresholds, loadings and intercepts, in that order (Wu & Estabrook, 2016)"
+    steps = "loadings and then intercepts (Meredith, 1993)"
+    if "thresholds" in evidence.invariance.index.get_level_values("step"):
+        steps = "thresholds, loadings and intercepts, in that order (Wu & Estabrook, 2016)"
     return (
-        "Measurement invariance was tested for each scale by fitting one factor in every group and "
-        f"then equating {steps if ordinal else 'loadings and then intercepts (Meredith, 1993)'}. "
-        f"A step failed if its scaled difference test was significant ({P} < .05) and CFI fell by "
-        f"over {bare(CFI_DROP, 3)} or RMSEA rose by over {bare(RMSEA_RISE, 3)} (Chen, 2007). "
-        "Whether or not a step failed, items that differed significantly and by at least "
-        f"{SMALL_EFFECT} standard deviations among people of equal trait were then set free one by "
-        "one, for a partially invariant model."
+        "Measurement invariance was tested for each scale by fitting one factor in every group "
+        f"and then equating {steps}. A step failed if its scaled difference test was significant "
+        f"({P} < {bare(SIGNIFICANCE)}) and CFI fell by over {bare(CFI_DROP, 3)} or RMSEA rose by "
+        f"over {bare(RMSEA_RISE, 3)} to above {bare(CLOSE_FIT)} (cf. Chen, 2007). Whether or not a "
+        "step failed, items that differed significantly after Bonferroni correction, and by at "
+        f"least {SMALL_EFFECT} standard deviations among people of equal trait, were then set free "
+        "one by one, for a partially invariant model."
     )
 
 

@@ -261,6 +261,11 @@ def _invariance(evidence: Evidence) -> list[Table]:
         "equal what it is named for, and is compared with the one before. Δχ² is the scaled "
         "difference test, not the difference of the two χ² values."
     )
+    if (table["df.diff"] == 0).any():
+        note += (
+            f" Where Δ{DF} is 0, the items have too few categories for a test, and equality is "
+            "assumed."
+        )
     return [
         Table(
             "Measurement Invariance Across Groups",

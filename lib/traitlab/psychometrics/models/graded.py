@@ -61,7 +61,7 @@ def fit_graded(ranks: np.ndarray, loadings: np.ndarray) -> GradedFit:
     _, first, people = np.unique(rows, return_index=True, return_counts=True)
     patterns, side = ranks[first], ranks.max() + 1
     marks, batches = _marks(patterns, side), _batches(people)
-    counts = np.sum(list(map(np.matmul, batches, marks)), axis=0).reshape(-1, side)
+    counts = np.sum(list(map(np.matmul, batches, marks, strict=True)), axis=0).reshape(-1, side)
     free, answered = counts > 0, counts.sum(axis=1, keepdims=True)
 
     loadings = loadings.clip(-0.9, 0.9)

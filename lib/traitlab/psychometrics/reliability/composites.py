@@ -27,8 +27,8 @@ def reliability(fit: CFA, keys: Keys = None) -> pd.DataFrame:
     Returns
     -------
     DataFrame indexed by factor
-        `items`; `omega`, the share of the sum's variance that is due to this factor; `ave`, the
-        mean squared loading; `htmt`, the largest ratio with another factor; and the items
+        `items`; `omega`, the share of the sum's variance that is due to this factor; `ave`, its
+        share of the items' variances; `htmt`, the largest ratio with another factor; and the items
         `reversed`. If some factor spans others, also `omega_total` (due to all factors),
         `omega_hierarchical` (due to the general one), `omega_subscale` (due to this factor, with
         the general one held constant) and `ecv` (that part's share of its items' common variance).
@@ -55,7 +55,7 @@ def reliability(fit: CFA, keys: Keys = None) -> pd.DataFrame:
         rows[factor] = {
             "items": len(own),
             "omega": share(np.outer(loadings, loadings)),
-            "ave": np.mean(loadings**2),
+            "ave": np.average(loadings**2, weights=model.spread[own] ** 2),
             "reversed": ", ".join(map(str, model.items[own[signs < 0]])),
         }
         if len(wider) or above[f].any():
