@@ -31,7 +31,8 @@ class ScaleInvariance:
         The groups compared, the reference first. Empty if there are not two.
     scales : DataFrame by scale
         Its number of `items`, the last step that `holds`, the items that `differ`, whether its
-        means are `comparable`, and a `verdict` in words. `holds` is empty if it was not tested.
+        means are `comparable`, and a `verdict` in words. `holds` is empty if there is no test,
+        as when one factor does not fit the scale.
     means : DataFrame by scale and group
         For the comparable scales, the latent mean's difference from the reference group, in that
         group's SDs: `estimate`, `low` and `high` (95%).
@@ -79,8 +80,8 @@ def compare_scales(survey: Survey, scales: Scales, home: str = "") -> ScaleInvar
         except InputError as error:
             rows[name]["verdict"] = f"Not tested. {error}"
             continue
-        holds = "" if found.problems else found.level or "none"
-        rows[name] |= {"holds": holds, "differ": listed(found.freed)}
+        holds = "" if found.problems else found.level or ""
+        rows[name] |= {"holds": holds, "differ": listed(found.items.index[found.items["differs"]])}
         rows[name] |= {"comparable": found.comparable, "verdict": found.verdict}
         for row in found.partial_means.to_dict("records") if found.comparable else ():
             # A factor points the way of its first item, which is reversed only if they all are.

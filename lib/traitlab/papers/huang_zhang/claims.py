@@ -228,14 +228,17 @@ def _regions(tested: ScaleInvariance, differences: pd.DataFrame) -> list[Claim]:
         return []
     judged = tested.scales[tested.scales["holds"] != ""]
     comparable = judged.index[judged["comparable"]]
-    n_whole = (judged["comparable"] & (judged["differ"] == "")).sum()
-    found = f"{len(comparable)} of {len(judged)} can be compared, {n_whole} of them on every item"
+    found = (
+        f"{len(judged)} of {len(tested.scales)} could be tested; "
+        f"{(judged['holds'] == 'intercepts').sum()} pass the usual cut-offs for fit; "
+        f"{len(comparable)} have enough items that do not differ to compare means"
+    )
     claims = [
         verdicts.judge(
             "The factors measure the same in every region",
-            "assumed",
+            "yes, without a test",
             found,
-            "each factor's leading items pass a test of measurement invariance, at least in part",
+            "enough of each factor's leading items are invariant for its means to be compared",
             len(comparable) == len(judged),
             not_tested="" if len(judged) else "no factor could be tested",
         )

@@ -128,7 +128,7 @@ def describe_groups(tested: ScaleInvariance) -> str:
     passes, is_whole, ran = scales["comparable"], scales["differ"] == "", scales["holds"] != ""
     kinds = {
         "Invariant": passes & is_whole,
-        "Invariant once some items are set free": passes & ~is_whole,
+        "Invariant except for a few items": passes & ~is_whole,
         "Not invariant, so means should not be compared": ran & ~passes,
         "Could not be tested": ~ran,
     }
