@@ -92,6 +92,13 @@ def describe_discovery(found: Discovery, paper: Stability) -> str:
     )
 
 
+def describe_curves(found: Discovery) -> str:
+    """Say whether `discover` needed more than linear factors."""
+    if found.gain.isna().any():
+        return "tl.discover saw no sign of curves or products of traits, and kept linear factors."
+    return found.verdict
+
+
 def describe_muting(muting: Muting, text: pd.Series, threshold: float) -> str:
     """Give each factor's number of marked items, and the item that it affects most."""
     parts = [
