@@ -114,11 +114,12 @@ def test_my_construct_my_scale_and_my_pilot_my_verdict(tmp_path):
         book.save(sheet)
     rated = {path: path.read_bytes() for path in out.glob("ratings/*.xlsx")}
     assert len(rated) == 2
-    (draft,) = out.glob("questionnaire/*/stand_ins.txt")
-    assert UNRATED in draft.read_text(encoding="utf-8")
-    run_all(tmp_path, "--only", "08", *writing)
+    assert all(folder.name.startswith("draft") for folder in out.glob("questionnaire/*/"))
+    # Another seed brings other samples, and the rated ones still make the questionnaire.
+    run_all(tmp_path, "--only", "08", *writing, "-p", "seed", "1")
 
-    assert rated == {path: path.read_bytes() for path in out.glob("ratings/*.xlsx")}
+    assert rated == {path: path.read_bytes() for path in rated}
+    assert len(list(out.glob("ratings/*.xlsx"))) == 4
     assert list(out.glob("items/ledger-earlier-*.csv"))
     form = read_key(out / "questionnaire")
     fielded = form.items.query("author == 'machine'")

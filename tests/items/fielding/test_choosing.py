@@ -56,3 +56,16 @@ def test_a_scale_is_compared_only_with_random_scales_of_its_length(ledger, monke
     table = choosing.compare_with_chance(ledger[8:11], ledger)
     assert table.loc["Grit", ["items", "reversed", "chosen", "random"]].tolist() == [3, 1, 0.3, 0.3]
     assert choosing.compare_with_chance(ledger[8:11], ledger[:2])["random"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys"), [(slice(20), [3, 2]), (slice(11), [4, 1]), (slice(9, 20), [1, 4])]
+)
+def test_a_scale_has_both_keys_as_far_as_the_judges_allow(ledger, monkeypatch, rows, keys):
+    def last(texts, construct, n, others):
+        return pd.DataFrame({"text": texts}).tail(n)
+
+    monkeypatch.setattr(choosing, "select_items", last)
+    chosen = choosing.choose_scales(ledger[rows].assign(definition="", author=""), 5)
+    assert chosen["key"].value_counts()[[1, -1]].tolist() == keys
+    assert {"m09", ledger["id"][rows].iloc[-1]} <= set(chosen["id"])

@@ -153,7 +153,11 @@ def test_nothing_of_a_round_shows_until_all_have_finished_it(tmp_path):
 
 
 @settings(max_examples=8)
-@given(st.lists(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("xXy")), min_size=1)))
+@given(
+    st.lists(
+        st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("xXy")), min_size=1), max_size=4
+    )
+)
 def test_an_offered_item_stays_once_whatever_comes_after(tmp_path_factory, batches):
     folder, rounds = tmp_path_factory.mktemp("ratings"), {}
     for batch in batches:

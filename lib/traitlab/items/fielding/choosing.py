@@ -60,7 +60,8 @@ def choose_scales(
 ) -> pd.DataFrame:
     """Take `n` of each construct's endorsed items, or all if it has no more.
 
-    `select_items` chooses, unless they are drawn `at_random`. Keys stay as the judges gave them.
+    `select_items` chooses, with half reversed (rounded down) as far as the judges' keys allow,
+    unless they are drawn `at_random`.
     """
     if n < 1:
         raise InputError(f"A scale cannot have {n} items. Ask for one or more.")
@@ -71,13 +72,18 @@ def choose_scales(
     rng, chosen = np.random.default_rng(seed), []
     for construct in constructs:
         rows = items[items["construct"].eq(construct.name)]
-        # Judges may endorse what the predictor cannot read, and chance then has to choose.
-        if len(rows) > n and (at_random or rows["text"].map(is_english).sum() < n):
-            rows = rows.sample(n, random_state=rng)
-        elif len(rows) > n:
-            others = [other for other in constructs if other is not construct]
-            rows = rows.iloc[select_items(rows["text"].tolist(), construct, n, others=others).index]
-        chosen += list(rows.index)
+        if at_random:
+            chosen += list(rows.sample(min(n, len(rows)), random_state=rng).index)
+            continue
+        others = [other for other in constructs if other is not construct]
+        forward, backward = rows[rows["key"].gt(0)], rows[rows["key"].lt(0)]
+        n_reversed = min(max(n // 2, n - len(forward)), len(backward))
+        for side, size in (forward, n - n_reversed), (backward, n_reversed):
+            texts = side["text"].tolist()
+            # Judges may endorse what the predictor cannot read, which is then taken as it comes.
+            if 0 < size < len(texts) and sum(map(is_english, texts)) >= size:
+                side = side.iloc[select_items(texts, construct, size, others=others).index]
+            chosen += list(side.index[:size])
     return items.loc[chosen, ["id", "text", "construct", "key", "author"]].reset_index(drop=True)
 
 

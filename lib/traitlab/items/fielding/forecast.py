@@ -9,6 +9,7 @@ from traitlab.core.errors import InputError
 from traitlab.data.answers import pairwise_pearson
 from traitlab.items.fielding.pilot import Pilot
 from traitlab.items.prediction.predictor import standardised_alpha
+from traitlab.items.prediction.vocabulary import is_english
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ class Forecast:
 
 
 def texts_to_predict(pilot: Pilot, most: int) -> list[str]:
-    """List the different texts among the pilot's first `most` items."""
+    """List the different English texts among the pilot's first `most` items."""
     if most < 3:
         raise InputError(f"Predicting {most} items leaves nothing to compare. Allow at least 3.")
-    return list(pilot.items["text"].head(most).unique())
+    texts = pilot.items["text"].head(most)
+    # An item without a text goes by its name.
+    english = [text for text in texts[texts != texts.index].unique() if is_english(text)]
+    return english if len(english) >= 3 else []
 
 
 def compare(pilot: Pilot, predicted: pd.DataFrame) -> Forecast:
