@@ -142,7 +142,11 @@ def test_scales_without_a_sound_model_show_no_numbers(with_humans):
     assert "negative" in reliability.omega.loc[("Heywood", "machine"), "note"]
     assert "no test" in findings.on_items(added)
     assert "constant" in findings.on_structure(structure)
-    assert claims.on_pilot(pilot, *results)["verdict"].str.startswith("not tested").all()
+    judged = claims.on_pilot(pilot, *results).query("verdict != 'not tested'")
+    # `validate` sets the constant item aside, and only its scale's other three have loadings.
+    assert judged["this run"].str[:6].to_dict() == {
+        "Most untrained items load above 0.40": "3 of 3"
+    }
     assert [text.get_text() for text in plots.plot_omegas(reliability).texts].count(
         "no sound fit"
     ) == 2

@@ -51,9 +51,10 @@ class Chapter:
         figure, (caption, note) = cast(Figure, drawn.figure), self._rests_on(of, note)
         stamp(figure, f"{caption} {note}".strip())
         stem = f"figures/{self.name[:2]}_{name}"
+        box = figure.get_tightbbox().padded(0.04)  # "tight" would draw again for each format
         for kind, metadata in ("png", {}), ("pdf", {"CreationDate": None}):
             with folder.writing(self.out, f"{stem}.{kind}") as scratch:
-                figure.savefig(scratch, dpi=150, bbox_inches="tight", metadata=metadata)
+                figure.savefig(scratch, dpi=150, bbox_inches=box, metadata=metadata)
         plt.close(figure)
         title = figure.get_suptitle() or figure.axes[0].get_title() or name
         self._keep("figure", name, title, note, files=[f"{stem}.png", f"{stem}.pdf"])
