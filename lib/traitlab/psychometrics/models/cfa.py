@@ -170,7 +170,9 @@ def shared_fields(request: Request, prepared: Prepared, tested: Solution, shown:
         index = pd.Index(rows)
         if prepared.groups:
             index = pd.MultiIndex.from_product([prepared.groups, rows], names=["group", None])
-        return marked(pd.DataFrame(np.vstack(matrices), index, columns), bool(problems))
+        return marked(
+            pd.DataFrame(matrices.reshape(len(index), -1), index, columns), bool(problems)
+        )
 
     loadings = np.zeros((len(shown.values), *[n_items + len(model.factors)] * 2))
     _, source, target = model.ends[:, model.is_loading]

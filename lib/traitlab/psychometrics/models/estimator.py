@@ -72,7 +72,8 @@ def minimise(
     def judge(rows: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         implied = structure(model, model.values(free)).statistics
         found = [each.misfit(implied[:, g], rows) for g, each in enumerate(objectives)]
-        return sum(each[0] for each in found), np.stack([each[1] for each in found], axis=1)
+        misfits, pulls = zip(*found, strict=True)
+        return np.sum(misfits, axis=0), np.stack(pulls, axis=1)
 
     active, converged, damping = np.arange(batch), np.zeros(batch, bool), np.full(batch, 1e-3)
     misfit, pull = judge(active, free)

@@ -124,7 +124,7 @@ def in_groups(
     Whatever the equalities identify is freed in all groups but the first: an ordinal item's
     intercept and scale factor, and a factor's mean and, unless it is in `same_variance`, variance.
     """
-    level, equal, freed = STEPS.index(step), set(), set()
+    level, equal, freed = STEPS.index(step), set[Key](), set[Key]()
     for item in indicators(model) if level else ():
         terms = item_terms(model, item)
         loadings = [term for term in terms if term.op == "=~" and term.value != 0]

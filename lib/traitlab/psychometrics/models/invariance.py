@@ -250,7 +250,7 @@ def _means(solution: Solution) -> pd.DataFrame:
         slopes = np.array([gaps(solution.values + m) - gaps(solution.values - m) for m in moves])
         slopes = slopes.reshape(len(moving), len(table)) / (2 * steps[:, None])
         covariance = solution.leverage[moving] @ solution.inverse[:, moving] * solution.correction
-        errors = np.sqrt(np.vecdot(slopes, covariance @ slopes, axis=0))
+        errors = np.sqrt(np.vecdot(slopes.T, slopes.T @ covariance))
         # Without an equal intercept, a mean is merely fixed at 0.
         anchored = [
             model.numbers[-1, model.terms.index(Term(f, "~1", "", value=0))] >= 0

@@ -80,9 +80,9 @@ def _in_group(
             derivatives(model, implied, locate(terms, variables), cells),
             np.r_[cells, locations],
         )
-        own = np.vecdot(slopes, weigh(weights[np.ix_(*[rows] * weights.ndim)], slopes), axis=0)
+        own = np.vecdot(slopes.T, weigh(weights[np.ix_(*[rows] * weights.ndim)], slopes).T)
         absorbed = weighted[rows].T @ slopes
-        return pull[rows] @ slopes, own - np.vecdot(absorbed, inverse @ absorbed, axis=0)
+        return pull[rows] @ slopes, own - np.vecdot(absorbed.T, absorbed.T @ inverse)
 
     free = {term.key for term, n in zip(model.terms, model.numbers[group], strict=True) if n >= 0}
     among_factors = [Term(a, "~~", b) for a, b in combinations_with_replacement(model.factors, 2)]

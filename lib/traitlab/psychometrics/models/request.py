@@ -157,7 +157,7 @@ def prepare(request: Request) -> Prepared:
         )
         answers, group = answers[group.notna().to_numpy()], group.dropna()
     continuous = np.isin([str(column) for column in answers.columns], request.continuous)
-    _require_ratings(answers.loc[:, ~continuous], continuous.sum())
+    _require_ratings(answers.loc[:, ~continuous], len(request.continuous))
     notes += left_out(answers, listwise)
     least = max(MIN_ROWS, answers.shape[1] + 1)
     used = check_answers(
@@ -181,7 +181,7 @@ def prepare(request: Request) -> Prepared:
         used[ratings.columns], codes = ratings, group.cat.codes.to_numpy()
         parts = {name: used[codes == code] for code, name in enumerate(group.cat.categories)}
         notes += merges
-    locations = group is not None or (not listwise if by_likelihood else continuous.any())
+    locations = group is not None or (not listwise if by_likelihood else bool(request.continuous))
     categories = {item: np.unique(used[item].dropna()) for item in used.columns[~continuous]}
     n_locations = [
         len(categories[item]) - 1 if item in categories else 1 for item in used.columns if locations

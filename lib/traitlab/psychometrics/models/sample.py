@@ -132,11 +132,10 @@ class Sample:
         """
         root = self.root
         if root is None:
-            rng, signs = np.random.default_rng(0), np.float32([-1, 1]) / _PROBES**0.5
-            root = sum(
-                block @ rng.choice(signs, (block.shape[1], _PROBES))
-                for block in self._blocks("Robust indices")
-            )
+            rng, root = np.random.default_rng(0), np.zeros((len(self.weights), _PROBES))
+            for block in self._blocks("Robust indices"):
+                signs = rng.choice([-1, 1], (block.shape[1], _PROBES)) / _PROBES**0.5
+                root += block @ signs.astype(block.dtype)
         return root / np.sqrt(np.where(self.weights > 0, self.weights, np.inf))[:, None]
 
     def _blocks(self, task: str) -> Iterator[np.ndarray]:

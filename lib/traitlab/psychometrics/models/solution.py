@@ -23,7 +23,7 @@ from traitlab.psychometrics.printing import listed
 
 MAX_ITEMS = 300
 
-type Samples = Sequence[Sample] | Sequence[NormalSample]
+type Samples = Sequence[Sample | NormalSample]
 
 _FIRST = np.zeros(1, int)
 _FLAT = 1e-11

@@ -15,7 +15,8 @@ from traitlab.psychometrics.models.sample import Sample
 
 # Past this many multiplications, about five seconds' worth, the sums are estimated.
 _MOST_EXACT = 5e11
-_TILE = 500
+_TILE = 1000
+_SAMPLED_PAIRS = 5_000_000
 
 # The squares of both sums' entries, (2, len(a), len(b)), for the people `a` and `b`.
 type _Squares = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -55,7 +56,7 @@ def squared_norms(
 
 
 def _sum_all(squares: _Squares, n_people: int) -> np.ndarray:
-    total, tiles = np.zeros(2), np.array_split(np.arange(n_people), -(-n_people // (2 * _TILE)))
+    total, tiles = np.zeros(2), np.array_split(np.arange(n_people), -(-n_people // _TILE))
     for position, a in enumerate(progress(tiles, "Scaled test")):
         for b in tiles[: position + 1]:
             total += (1 if a is b else 2) * squares(a, b).sum(axis=(1, 2), dtype=float)
@@ -91,8 +92,9 @@ def _sampled_tiles(sizes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]
     extreme half again, and so on; a pair counts in the last deal that has both its people.
     """
     rng, ranked, size = np.random.default_rng(0), np.argsort(-sizes), len(sizes)
+    most = np.clip(_SAMPLED_PAIRS // size, 100, _TILE)
     while size:
-        n_sets = -(-size // _TILE)
+        n_sets = -(-size // most)
         later = size // 2 if n_sets > 1 else 0
         dealt = np.concatenate([rng.permutation(n_sets) for _ in range(0, size, n_sets)])[:size]
         sets = [np.flatnonzero(dealt == number) for number in range(n_sets)]
