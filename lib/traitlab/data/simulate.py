@@ -237,7 +237,7 @@ def _loadings(
 def _uneven(n_traits: int, rng: np.random.Generator) -> np.ndarray:
     """Correlate the traits through a general factor and two others, by .75 at most."""
     general = rng.choice([0.2, 0.45, 0.6, 0.78], p=[0.3, 0.3, 0.25, 0.15])
-    above = rng.normal([general, 0, 0], [0.1, 0.22, 0.22], (n_traits, 3))
+    above = rng.normal([float(general), 0, 0], [0.1, 0.22, 0.22], (n_traits, 3))
     above /= np.maximum(np.linalg.norm(above, axis=1, keepdims=True) / np.sqrt(0.75), 1)
     if general < 0.7:
         above *= rng.choice([-1, 1], (n_traits, 1), p=[0.25, 0.75])

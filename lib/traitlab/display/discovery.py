@@ -74,8 +74,8 @@ def plot_levels(result: Discovery, text: pd.Series | None = None) -> Figure:
             size = abs(link["correlation"])
             if size >= _LINK or main[link["factor"]] == link["parent"]:
                 ends = above[link["parent"]], places[link["factor"]]
-                look = {"color": RED, "ls": "--"} if link["correlation"] < 0 else {"color": GREY}
-                ax.plot([x - 0.68, x - 0.32], ends, linewidth=3 * size**2, **look)
+                colour, dashes = (RED, "--") if link["correlation"] < 0 else (GREY, "-")
+                ax.plot([x - 0.68, x - 0.32], ends, dashes, color=colour, linewidth=3 * size**2)
         for factor, item in loadings.abs().idxmax().items():
             label = f"{factor}: {item if text is None else text[item]}"
             lines = textwrap.wrap(shorten(label, width * (2 if count <= 16 else 1)), width + 4)

@@ -116,8 +116,9 @@ def describe(ladder: Ladder) -> np.ndarray:
     """
     counts, n_items = np.array([0, *ladder.rungs]), len(ladder.matrix)
     sizes = [
-        np.log([n_items, ladder.n_people, ladder.eigenvalues[0] / n_items]),
-        [len(ladder.pairs) / n_items, np.log((ladder.n_real + 1) / n_items)],
+        *np.log([n_items, ladder.n_people, ladder.eigenvalues[0] / n_items]),
+        len(ladder.pairs) / n_items,
+        np.log((ladder.n_real + 1) / n_items),
     ]
     places = [
         *(counts == count for count in (0, 1, 2, ladder.n_real, ladder.n_real + 1)),
@@ -131,7 +132,7 @@ def describe(ladder: Ladder) -> np.ndarray:
         np.r_[*(shapes.get(count + step, blank) for step in (0, 1)), count + 1 in shapes]
         for count in counts
     ]
-    everywhere = np.tile(np.concatenate(sizes), (len(counts), 1))
+    everywhere = np.tile(sizes, (len(counts), 1))
     return np.column_stack([everywhere, *places, *_scree_features(ladder, counts), around])
 
 

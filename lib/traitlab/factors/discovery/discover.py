@@ -81,7 +81,7 @@ def discover(
         chances = count_probabilities(ladder)
         counted, curved, is_bent = _count(evidence, ladder, chances, ranks, categories, rng)
         if curved:
-            chances = _recount(counted, ranks, categories, effort, rng)
+            chances = _recount(ranks, categories, effort, rng)
         bar.update()
 
         chosen = counted if n_factors is None else int(n_factors)
@@ -184,10 +184,10 @@ def _count(
 
 
 def _recount(
-    counted: int, ranks: np.ndarray, categories: Categories, effort: float, rng: np.random.Generator
+    ranks: np.ndarray, categories: Categories, effort: float, rng: np.random.Generator
 ) -> pd.Series:
     """Count again in random four fifths of the people: the learned model knows no curves."""
-    counts = [counted]
+    counts = []
     for _ in range(max(round(_RECOUNTS * effort), 1)):
         theirs = rng.permutation(ranks)[: len(ranks) * 4 // 5]
         ladder = climb(evidence := gather_evidence(theirs, categories))
