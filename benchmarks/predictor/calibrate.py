@@ -23,8 +23,7 @@ from traitlab.items.constructs import Construct
 from traitlab.items.prediction import judge, predictor, review, similarity
 from traitlab.items.prediction.wording import as_sentence
 
-N_GPT2 = 400
-SPARED = 0.99  # the share of sound items that each of the judge's faults must spare
+N_GPT2 = 200
 
 
 def real_scales(data, exported):
@@ -110,7 +109,6 @@ def fit_review(data):
     items, columns = with_evidence(rated_items()), ["fit", "odds", "likeness"]
     weights = logistic(items[columns].to_numpy(), items["accepted"].to_numpy())
     print("_BY_MEANING", weights)
-    print("_BY_MARKERS", logistic(items[["fit"]].abs().to_numpy(), items["accepted"].to_numpy()))
     items["all"] = weights[0] + items[columns] @ weights[1:]
     for name, rows in items.groupby("set"):
         accepted = rows["accepted"] > 0.5
@@ -128,9 +126,8 @@ def fit_review(data):
     own = labelled().query("left_out")
     sound = judge.fault_chances([*published["text"], *own["text"][own["fault"] == ""]])
     for fault in judge.FAULTS:
-        cut = max(0.5, sound[fault].quantile(SPARED))
         planted = judge.fault_chances(list(own["text"][own["fault"] == fault]))[fault]
-        print(f"_SURE {fault} {cut:.2f} catches {np.mean(planted >= cut):.3f} of {len(planted)}")
+        print(fault, "spares", np.mean(sound[fault] < 0.5), "catches", np.mean(planted >= 0.5))
 
     triples = pd.read_csv(sources.HERE / "paraphrases.csv")
     same = list(zip(triples["text"], triples["paraphrase"], strict=True))

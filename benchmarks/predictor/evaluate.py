@@ -58,11 +58,6 @@ def validate(data: Path, exported: Path) -> None:
     show("Left-out inventory", pd.DataFrame(rows).T)
     score_selector(list(selecting.left_out_scales(data)))
 
-    triples = pd.read_csv(sources.HERE / "paraphrases.csv")
-    first, *seconds = (predictor.embed(triples[column]) for column in triples)
-    flagged = [np.mean((first * second).sum(axis=1) >= predictor.PARAPHRASE) for second in seconds]
-    show("Model-written pairs", pd.DataFrame({"flagged": flagged}, triples.columns[1:]))
-
 
 def test(data: Path, exported: Path) -> None:
     """Score Bainbridge et al.'s inventories and the machine-written items."""
@@ -71,7 +66,7 @@ def test(data: Path, exported: Path) -> None:
     trained = [text for source in sources.everything(data, exported) for text in source.texts]
     new = ~items["text"].map(fold).isin(set(map(fold, trained))).to_numpy()
     likeness = predictor.embed(items["text"]) @ predictor.embed(trained).T
-    unlike = new & (likeness.max(axis=1) < predictor.PARAPHRASE)
+    unlike = new & (likeness.max(axis=1) < 0.75)
     instrument = pd.factorize(items["instrument"])[0]
     subsets = {
         "all pairs": np.ones((len(items), len(items)), bool),

@@ -42,7 +42,7 @@ def left_out_scales(data: Path) -> Iterator[tuple[str, pd.Series, pd.Series, pd.
 
 
 def mixed_pools(
-    texts: pd.Series, scales: pd.Series, answers: pd.DataFrame, draws: int = 10
+    texts: pd.Series, scales: pd.Series, answers: pd.DataFrame, draws: int = 2
 ) -> pd.DataFrame:
     """Hide each scale among as many items of other scales, and score the five picks."""
     random, rows = np.random.default_rng(0), []

@@ -1,4 +1,4 @@
-"""Tune the judge, in about 15 minutes on one core with BF16.
+"""Tune the judge, in about 10 minutes on one core with BF16.
 
     python benchmarks/predictor/train_judge.py DATA WORK
 
@@ -27,7 +27,7 @@ TUNED = range(4, 11)  # the twelfth layer knows little but entailment, and is dr
 # The encoder tells distances apart up to 512 tokens. Items need 32, which is far cheaper.
 SPAN = 32
 SETTINGS = {"num_hidden_layers": TUNED.stop, "position_buckets": -1, "max_relative_positions": SPAN}
-PASSES, BATCH, RANK, RATE, HEAD_RATE = 3, 20, 16, 6e-4, 3e-3
+PASSES, BATCH, RANK, RATE, HEAD_RATE = 2, 20, 16, 6e-4, 3e-3
 
 
 def batches(data, seed):
@@ -83,7 +83,7 @@ def main():
     head_parameters = [p for head in heads.values() for p in head.parameters()]
     groups = [{"params": low_rank, "lr": RATE}, {"params": head_parameters, "lr": HEAD_RATE}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98))
-    steps = sum(map(len, passes))
+    steps = 1.5 * sum(map(len, passes))  # the rate ends at a third of its peak
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda i: min((i + 1) / 30, 1 - i / steps)
     )

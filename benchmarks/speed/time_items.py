@@ -29,6 +29,8 @@ def rows(_):
     yield row("The same, with the encoders loaded", timing)
     timing = alone(tl.select_items, inputs.sentences(100, 3), "Optimism", 5, before=imports)
     yield row("`select_items`, 5 of 100", timing)
+    timing = alone(tl.review_items, inputs.sentences(60, 4), CONSTRUCT, before=imports)
+    yield row("`review_items`, 60 items", timing)
     with tempfile.TemporaryDirectory() as folder:
         tuned = alone(tl.fine_tune, folder, before=imports)
         yield row("`fine_tune`, the keyed recipe", tuned)

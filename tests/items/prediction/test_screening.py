@@ -18,8 +18,8 @@ from traitlab.items.prediction.similarity import COPY, nearest_items, similarity
 POOL = ["I like to be the center of attention.", "I worry about things."]
 CONSTRUCTS = ["Envy: resenting what others have", "Tidiness"]
 CASES = [
-    ("I resent my friends' good luck.", "Envy", ledger.KEPT),
-    ("I resent my friends' good luck.", "Envy", "duplicate"),
+    ("I feel bitter when others have more than I do.", "Envy", ledger.KEPT),
+    ("I feel bitter when others have more than I do.", "Envy", "duplicate"),
     ("I am glad when a rival wins $5 or $10.", "Envy", ledger.KEPT),
     ("I love to be the center of attention.", "Envy", "copy of a pool item"),
     ("I tend to worry about stuff.", "Envy", "paraphrase of a pool item"),

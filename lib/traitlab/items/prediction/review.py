@@ -27,13 +27,12 @@ FAULTS = (
     "fits another construct better",
 )
 
-# benchmarks/predictor/calibrate.py fits these on items that the judge was not trained on. They
-# are log odds of marking the construct: a constant, and the weights of `construct_evidence`.
-_BY_MEANING = np.array([-2.0, 5.0, 0.7, 2.0])
-_BY_MARKERS = np.array([-3.0, 10.0])
+# The log odds of marking the construct: a constant, and the weights of `construct_evidence`.
+# benchmarks/predictor/calibrate.py fits the first on items that the judge was not trained on.
+_BY_MEANING = np.array([-1.54, 0.95, 0.6, 1.53])
+_BY_MARKERS = np.array([-4.0, 10.0])  # not fitted: off the construct below a fit of .25
+_OFF_CONSTRUCT = 0.18  # low, since published items often mark their construct only loosely
 _FIT_IN_KEY = 10.0  # the weight of the predicted fit beside the judge's log odds of the high pole
-_OFF_CONSTRUCT = 0.2
-_SURE = {"nonsense": 0.8, "grammar": 0.5, "two claims": 0.5, "double negation": 0.5}
 
 _BETTER_BY = 0.1  # related constructs share items, so a rival has to fit clearly better
 _TOO_HARD, _TOO_LONG, _LONG = 2.5, 40, 20  # `vocabulary.difficulty`, and numbers of words
@@ -173,7 +172,7 @@ def _read_meaning(
 
 def _read_wording(sentences: list[str]) -> pd.DataFrame:
     chances = judge.fault_chances(sentences)
-    suspected = (chances >= pd.Series(_SURE)).to_dict("records")
+    suspected = (chances >= 0.5).to_dict("records")
     desirability = predictor.predict_desirability(sentences).to_numpy()
     faults = pd.DataFrame(map(_faults, sentences, suspected, strict=True), columns=FAULTS[1:6])
     # The judge's doubts count by their size, and what only a rule found counts as sure.

@@ -9,8 +9,6 @@ from traitlab.items.ledger import COLUMNS, KEPT, item_id
 from traitlab.items.prediction.review import FAULTS, Existing, assess, existing_items, in_words
 from traitlab.items.prediction.similarity import COPY, originals
 
-__all__ = ["Existing", "paper_screen", "screen_items"]
-
 _UNKNOWN = {"ended": True, "asked_key": 0, "temperature": 0.0, "seed": 0} | dict.fromkeys(
     ["recipe", "model", "settings"], ""
 )

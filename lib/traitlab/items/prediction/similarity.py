@@ -14,7 +14,7 @@ from traitlab.items.prediction.wording import as_sentence, fold
 COPY = 0.90  # the paper's threshold
 ALIKE = 0.6  # the cosine of `embed` below which the judge need not be asked about a paraphrase
 # The log odds of a paraphrase: a constant, and the weights of `paraphrase_evidence`.
-_PARAPHRASE = np.array([-10.0, 10.0, 0.5])
+_PARAPHRASE = np.array([-5.5, 4.05, 0.81])
 _BLOCK = 2000  # candidates compared at a time, which bounds the memory
 
 
