@@ -71,6 +71,20 @@ def test_every_wish_reaches_the_model():
     assert "Low: I wish them well." in question and "bitterness" in opening
 
 
+@pytest.mark.parametrize(
+    ("time_frame", "words"),
+    [
+        ("the last year", "In the last year,"),
+        ("past week", "In the past week,"),
+        ("today", "Today,"),
+    ],
+)
+def test_a_time_frame_begins_the_items(time_frame, words):
+    script = Script()
+    write(script, time_frame=time_frame)
+    assert script.asked[-1].opening.endswith(f"\nHigh: {words}")
+
+
 def test_a_factor_is_known_by_its_markers_and_not_its_name():
     script = Script()
     write(script, tl.Construct("F2", markers=["I talk a lot.", "I keep quiet."], keys=[0.7, -0.6]))

@@ -15,7 +15,7 @@ from traitlab.items.writing import compact, language
 from traitlab.items.writing.instruction import Answerer, Request, without_system
 from traitlab.items.writing.tree import ATTENTION, Tree
 
-_MOST_TOKENS = 72  # in one answer; four items take about 50
+_MOST_TOKENS = 88  # in one answer; four items take about 55, or 75 with a time frame
 _LONGEST_PROMPT = 2500
 _PLAUSIBLE = 0.1  # tokens less likely than this times the best stay out
 # Taken off the logits in items. These begin a second claim, a negation, an absolute or a hedge;

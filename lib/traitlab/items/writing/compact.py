@@ -47,8 +47,9 @@ class CompactLinear(torch.nn.Module):
 def _rotate(rows: torch.Tensor, largest: float) -> tuple[torch.Tensor, torch.Tensor]:
     """Return the rotated rows, scaled so that each reaches `largest`, and their scales."""
     rotated = (rows.reshape(-1, _MIXED) @ _ROTATION).view(rows.shape)
-    size = rotated.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / largest
-    return rotated.div_(size), size
+    reach = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True))
+    size = reach.clamp_(min=1e-12) / largest
+    return rotated.mul_(1 / size), size
 
 
 def is_available() -> bool:

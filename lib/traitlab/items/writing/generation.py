@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from traitlab.items.writing.language import LanguageModel
 
 TEMPERATURES = (0.7, 0.9, 1.1)
-# Here until their importers have moved to papers/hommel/writing.py and `as_constructs`.
+# Here until their importers have moved to papers/hommel/writing.py.
 TRAINED = (
     "Openness to Experience",
     "Conscientiousness",
@@ -31,7 +31,6 @@ TRAINED = (
     "Neuroticism",
 )
 UNTRAINED = ("Benevolence", "Egalitarianism", "Egoism", "Joviality", "Pessimism")
-parse_constructs = as_constructs
 _EXAMPLE_SETS, _EXAMPLES_SHOWN = 8, 2
 _LONGEST_DEFINITION = 1000
 _COLUMNS = ["text", "construct", "asked_key", "temperature", "ended", "facet"]

@@ -121,6 +121,14 @@ class _Brief:
         ]
         return "\n".join(f"{field}: {value}" for field, value in fields if value)
 
+    @property
+    def lead_in(self) -> str:
+        """The time frame as an item's first words. Merely told of it, a small model forgets it."""
+        when = self.steering.time_frame.rstrip(",.")
+        when = re.sub(r"^(the )?past ", "in the past ", when, flags=re.IGNORECASE)
+        when = re.sub(r"^the ", "in the ", when, flags=re.IGNORECASE)
+        return when and f"{when[0].upper()}{when[1:]},"
+
     def plan(self, facets: Sequence[str] = ()) -> str:
         return f"Signs of {self.name}: {'; '.join(facets)}".rstrip()
 
@@ -131,7 +139,7 @@ class _Brief:
             " ({})": self.construct.definition.rstrip("."),
             ", for {}": wishes.respondents,
             ", in words that suit {}": wishes.reading_level,
-            ", each about {}": wishes.time_frame,
+            ', each beginning with "{}"': self.lead_in,
             ", such as {}": facet,
         }
         said = "".join(form.format(value) for form, value in parts.items() if value)
@@ -183,19 +191,19 @@ def _conversation(brief: _Brief) -> Turns:
         "Low: Performing in public hardly bothers me.",
     )
     if wishes.respondents or wishes.time_frame or wishes.reading_level:
-        when = " last month" if wishes.time_frame else ""
-        is_, felt = ("was", "felt") if when else ("is", "feel")
+        when = "In the past month, " if wishes.time_frame else ""
+        felt = "felt" if when else "feel"
         turns += _worked(
             "school belonging",
             "feeling accepted and included at school",
             "fitting in at school; feeling liked in class; feeling welcome; being included",
             3,
-            f"High: I {felt} like part of my class{when}.\n"
-            f"Low: I {felt} left out at school{when}.\n"
-            f"High: It {is_} easy to join in at break time{when}.\n"
-            f"Low: School {is_} a lonely place for me{when}.",
+            f"High: {when}I {felt} like part of my class.\n"
+            f"Low: {when}I {felt} left out at school.\n"
+            f"High: {when}I {felt} free to join in at break time.\n"
+            f"Low: {when}I {felt} lonely at school.",
             respondents="pupils" * bool(wishes.respondents),
-            time_frame=when.strip(),
+            time_frame="the past month" * bool(when),
             reading_level="age 9" * bool(wishes.reading_level),
         )
     return [*turns, {"role": "user", "content": brief.question}]
@@ -229,6 +237,7 @@ def write(
         for number, own_seed in enumerate(seeds):
             lap, place = divmod(number, len(topics))
             opening = brief.plan(facets) + brief.heading(topics[place]) + "High:"
+            opening = f"{opening} {brief.lead_in}".rstrip()
             heat = temperatures[(lap + place) % len(temperatures)]
             asked.append(Request(turns, opening, _LINES, heat, own_seed))
             subjects.append((brief.construct.name, heat, topics[place]))

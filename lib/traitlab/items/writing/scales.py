@@ -21,6 +21,7 @@ from traitlab.items.yields import remaining_items
 
 _SHOWN = ["id", "text", "construct", "key", "facet", "endorsement", "predicted_fit", "flags"]
 LEAST_SAMPLES, _SAMPLES_AN_ITEM, _UNINSTRUCTED_SAMPLES = 40, 6, 300
+_TOO_ALIKE = 0.78  # a cosine of meanings: short of a paraphrase, but it makes the same point
 _NEAR_BEST = 0.05  # in the chance of endorsement
 
 
@@ -147,10 +148,24 @@ def _pick(
     """Choose `n` rows, best first, from as many facets as can be, and other ones than `taken`."""
     if len(rows) <= n or not n:
         return rows.head(n)
+    rows = _unlike(rows, taken, n)
     endorsement = rows["endorsement"]
     rows = rows[endorsement >= endorsement.iloc[n - 1] - margin]
     turn = rows.groupby("facet").cumcount()
     turn += rows["facet"].map(taken["facet"].value_counts()).fillna(0).astype(int)
     rows = rows[turn <= turn.nsmallest(n).max()] if rows["facet"].any() else rows
-    texts = rows["text"].head(predictor.MAX_MATRIX).tolist()
+    texts = rows["text"].tolist()
     return rows.iloc[select_items(texts, construct, n, others=rivals).index]
+
+
+def _unlike(rows: pd.DataFrame, taken: pd.DataFrame, least: int) -> pd.DataFrame:
+    """Leave out rows that echo a better or a `taken` one, as long as `least` remain."""
+    rows = rows.head(predictor.MAX_MATRIX)
+    meanings = predictor.embed([*taken["text"], *rows["text"]])
+    kept, spare = list(range(len(taken))), len(rows) - least
+    for number in range(len(taken), len(meanings)):
+        if spare and (meanings[kept] @ meanings[number] >= _TOO_ALIKE).any():
+            spare -= 1
+        else:
+            kept.append(number)
+    return rows.iloc[np.array(kept[len(taken) :]) - len(taken)]
