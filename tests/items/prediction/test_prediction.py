@@ -166,11 +166,10 @@ def test_an_adapter_of_another_format_is_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("adapter", [predictor.ADAPTER, judge.ADAPTER])
-def test_every_tensor_follows_the_network_to_its_device(adapter):
+def test_every_tensor_follows_the_network_to_its_device():
     """The meta device, like a GPU, refuses tensors that were left on the CPU."""
-    for reader in load_adapter(adapter, "meta"):
-        assert reader.encode(ITEMS).device.type == "meta"
+    [reader] = load_adapter(judge.ADAPTER, "meta")  # MPNet reads its mask, which meta cannot
+    assert reader.encode(ITEMS).device.type == "meta"
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ CONSTRUCTS = ["Envy: resenting what others have", "Tidiness"]
 CASES = [
     ("I feel bitter when others have more than I do.", "Envy", ledger.KEPT),
     ("I feel bitter when others have more than I do.", "Envy", "duplicate"),
-    ("I am glad when a rival wins $5 or $10.", "Envy", ledger.KEPT),
+    ("I am happy for friends who earn more than $50.", "Envy", ledger.KEPT),
     ("I love to be the center of attention.", "Envy", "copy of a pool item"),
     ("I tend to worry about stuff.", "Envy", "paraphrase of a pool item"),
     ("I covet =SUM(A1) cars.", "Envy", "broken sentence"),

@@ -181,7 +181,7 @@ def _calibrated(mean: float) -> float:
 
 def _alpha_of(mean: float, n_items: int) -> float:
     mean = max(mean, -0.5 / (n_items - 1))  # at twice this the sum has no variance left
-    return float(standardised_alpha(n_items * (1 + (n_items - 1) * mean), n_items))
+    return float(standardised_alpha(np.array(n_items * (1 + (n_items - 1) * mean)), n_items))
 
 
 def _heads(texts: list[str], head: str) -> list[np.ndarray]:

@@ -95,7 +95,7 @@ def assess(
     meaning = _read_meaning(sentences, construct, rivals)
     table = pd.concat([wording, meaning], axis=1).set_axis(english.index[english])
     table = table.reindex(english.index).join(_compare(texts, [*existing, *construct.markers]))
-    table["not English"] = np.where(english, None, "")
+    table["not English"] = pd.Series("", english.index).mask(english)
     lengths = pd.Series([len(vocabulary.words(text)) for text in texts], dtype=int)
     too_long = (lengths.astype(str) + " words").where(lengths > _TOO_LONG)  # in any language
     table["hard to read"] = table["hard to read"].astype(object).combine_first(too_long)
@@ -150,7 +150,7 @@ def _on_construct(sentences: list[str], construct: Construct) -> pd.DataFrame:
     return pd.DataFrame({"key": keys, "predicted_fit": fit, "on_construct": chance})
 
 
-# In the three tables below, a fault's column holds its details, and None if there is no fault.
+# In the three tables below, a fault's column holds its details, and is missing if there is no fault.
 
 
 def _read_meaning(
@@ -165,7 +165,7 @@ def _read_meaning(
         rows = table.index[contested]
         theirs = _on_construct([sentences[row] for row in rows], rival)["on_construct"]
         better[rows[theirs.to_numpy() > table["on_construct"][rows]]] = rival.name
-    off = np.where(table["on_construct"] < _OFF_CONSTRUCT, "", None)
+    off = pd.Series("", table.index).where(table["on_construct"] < _OFF_CONSTRUCT)
     faults = {"off the construct": off, "fits another construct better": better}
     return table.assign(predicted_construct=closest, **faults)
 
