@@ -22,7 +22,7 @@ class _Broadcasts(AsyncZMQSocketChannel):
 
     is_idle, silence = False, 0
 
-    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
         message = await super().get_msg(timeout)
         self.silence = 0
         if message["parent_header"].get("msg_type") == "execute_request":
@@ -52,7 +52,7 @@ def watched_kernel(environment: Mapping[str, str]) -> Any:
             # An installed kernel named `python3` may belong to another environment.
             return KernelSpecManager(kernel_dirs=[])
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, env={**_FASTER, **os.environ, **environment})
 
         @staticmethod
