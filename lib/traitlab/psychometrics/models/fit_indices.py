@@ -149,7 +149,8 @@ def _robust_tests(
     ):
         return None
     sizes = np.array([sample.n for sample in samples])
-    null_trace = sum(s.n * np.square(s.influences[: model.n_pairs]).sum() for s in samples)
+    # lavaan multiplies each group's variances by the whole sample's size here, not by its own.
+    null_trace = solution.n * sum(np.square(s.influences[: model.n_pairs]).sum() for s in samples)
     null_chisq = -sizes @ np.linalg.slogdet(matrices[0]).logabsdet
     return _as_if_complete(solution), Test(null_chisq, null.df, null_trace / null.df)
 
