@@ -23,14 +23,14 @@ Arrays = dict[str, np.ndarray]
 Tensors = dict[str, Any]
 # (weights, batch, noise, settings) -> each person's loss, of shape (runs, batch size)
 Loss = Callable[[Tensors, Any, Any, Tensors], Any]
-# The names and shapes of the weights that lie together in each flat array.
+# The names and shapes of the weights that lie together in each array. Several lie flat.
 Packing = tuple[tuple[tuple[str, tuple[int, ...]], ...], ...]
 
 _WARM_UP = 0.05  # share of the steps over which the learning rate rises
 _NOISE_POOL = 8192
 _STEPS_A_CALL = 128
 _FEWEST_ROWS = 2**15
-_LARGE = 200_000  # weights in an array that costs more to copy at each step than to compile apart
+_LARGE = 200_000  # weights in all, from which packing costs more at each step than it saves once
 
 
 @dataclass(frozen=True)
@@ -192,21 +192,22 @@ def _padded(array: np.ndarray, length: int) -> np.ndarray:
 
 
 def _packing(weights: Arrays) -> Packing:
-    """Put the small arrays together, so that Adam's update is compiled once for all of them."""
-    small = tuple((name, array.shape) for name, array in weights.items() if array.size < _LARGE)
-    large = [((name, array.shape),) for name, array in weights.items() if array.size >= _LARGE]
-    return tuple(filter(None, [small, *large]))
+    """Put a small model's arrays together, so that Adam's update is compiled once for them all."""
+    shapes = tuple((name, array.shape) for name, array in weights.items())
+    is_small = sum(array.size for array in weights.values()) < _LARGE
+    return (shapes,) if is_small else tuple((shape,) for shape in shapes)
 
 
 def _packed(weights: Arrays, packing: Packing) -> list[np.ndarray]:
-    return [np.concatenate([weights[name].ravel() for name, _ in pack]) for pack in packing]
+    arrays = [[weights[name] for name, _ in pack] for pack in packing]
+    return [np.concatenate(pack, axis=None) if pack[1:] else pack[0] for pack in arrays]
 
 
 def _unpacked(packs: Sequence[Any], packing: Packing, ops: Any) -> Tensors:
     weights = {}
-    for flat, pack in zip(packs, packing, strict=True):
+    for array, pack in zip(packs, packing, strict=True):
         ends = np.cumsum([math.prod(shape) for _, shape in pack]).tolist()
-        parts = ops.split(flat, ends[:-1]) if len(pack) > 1 else [flat]
+        parts = ops.split(array, ends[:-1]) if pack[1:] else [array]
         for (name, shape), part in zip(pack, parts, strict=True):
             weights[name] = ops.reshape(part, shape)
     return weights
@@ -217,7 +218,7 @@ def _paces(packing: Packing, by_fan_in: bool) -> list[np.ndarray]:
     paces = []
     for pack in packing:
         each = np.array([shape[1] ** -0.5 if by_fan_in else 1.0 for _, shape in pack])
-        paces.append(each.repeat([math.prod(shape) for _, shape in pack]) if pack[1:] else each)
+        paces.append(each.repeat([math.prod(shape) for _, shape in pack]) if pack[1:] else each[0])
     return paces
 
 
