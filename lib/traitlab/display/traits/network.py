@@ -29,12 +29,12 @@ def plot_network(n_items: int, n_middle: int, n_latent: int, ax: Axes | None = N
     for start, end in zip(dots[2], dots[3], strict=True):
         ax.annotate("", end, start, arrowprops={"arrowstyle": "->", "shrinkA": 7, "shrinkB": 7})
     for x, (_, colour, label) in enumerate(layers):
-        ax.scatter(*np.transpose(dots[x]), s=70, color=colour, zorder=3)
+        ax.scatter([x] * len(dots[x]), [y for _, y in dots[x]], s=70, color=colour, zorder=3)
         ax.text(x, -5.3, label, ha="center", va="top", size=8)
     ax.text(2.5, narrow / 2 + 0.2, "a random draw", ha="center", size=8)
-    for name, left in ("Encoder: answers to latents", 0), ("Decoder: latents to answers", 3):
-        ax.plot([left, left + 2], [5.4, 5.4], color=GREY, linewidth=0.8)
-        ax.text(left + 1, 5.7, name, ha="center")
+    for name, x in ("Encoder: answers to latents", 0), ("Decoder: latents to answers", 3):
+        ax.plot([x, x + 2], [5.4, 5.4], color=GREY, linewidth=0.8)
+        ax.text(x + 1, 5.7, name, ha="center")
     ax.set(title="What is inside the network?", xlim=(-0.4, 5.4), ylim=(-7, 7))
     ax.set_axis_off()
     return ax
