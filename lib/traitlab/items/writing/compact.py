@@ -62,7 +62,7 @@ def load(folder: Path, config: Any) -> Any:
     with torch.device("meta"):
         network = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32)
     network.model.rotary_emb = type(network.model.rotary_emb)(config)
-    files = {}
+    files: dict[str, Path] = {}
     for path in folder.glob("model*.safetensors"):
         with safe_open(path, "pt") as stored:
             files |= dict.fromkeys(stored.keys(), path)

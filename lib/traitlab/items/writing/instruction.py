@@ -66,6 +66,11 @@ class Steering:
         object.__setattr__(self, "examples", examples)
 
     @property
+    def shown(self) -> list[tuple[str, int]]:
+        """The examples, each with its key."""
+        return list(map(_example, self.examples))
+
+    @property
     def given(self) -> dict[str, object]:
         """The fields that are not empty."""
         return {name: value for name, value in vars(self).items() if value}
@@ -110,7 +115,7 @@ class _Brief:
     @property
     def question(self) -> str:
         wishes, keys = self.steering, self.construct.keys or [1] * len(self.construct.markers)
-        shown = [*zip(self.construct.markers, keys, strict=True), *wishes.examples]
+        shown = [*zip(self.construct.markers, keys, strict=True), *wishes.shown]
         fields = [
             ("Construct", self.name),
             ("Definition", self.construct.definition),

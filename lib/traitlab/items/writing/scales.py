@@ -108,7 +108,7 @@ def write_scale(
         enough = max(LEAST_SAMPLES, _SAMPLES_AN_ITEM * n)
         n_samples = enough if writer.recipe == "instructed" else _UNINSTRUCTED_SAMPLES
     samples = generate_items(writer, target, n_samples, seed=seed, **vars(steering))
-    existing = [*(writer.stems if pool is None else existing), *dict(steering.examples)]
+    existing = [*(writer.stems if pool is None else existing), *dict(steering.shown)]
     return propose(screen_items(samples, existing, [target, *rivals]), target, n, rivals)
 
 
