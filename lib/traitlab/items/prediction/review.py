@@ -150,7 +150,7 @@ def _on_construct(sentences: list[str], construct: Construct) -> pd.DataFrame:
     return pd.DataFrame({"key": keys, "predicted_fit": fit, "on_construct": chance})
 
 
-# In the three tables below, a fault's column holds its details, and is missing if there is no fault.
+# In the three tables below, a fault's column holds its details, and is missing without the fault.
 
 
 def _read_meaning(

@@ -15,7 +15,8 @@ from traitlab.items.prediction.wording import fold
 
 MAX_PICKS = 200
 NEAR_SYNONYM = 0.85  # items this alike are picked together only if nothing else is on the construct
-_NEAR_BEST = 0.8  # an item is picked for balance only if it has this share of the best ones' merit
+# To be picked for balance, an item needs this share of the best ones' merit, or this endorsement.
+_NEAR_BEST, _ENDORSED = 0.8, 0.7
 
 # An item is worth its fit plus its mean correlation with the other picks, amended by these.
 _ENDORSEMENT_WORTH, _DIFFICULTY_COST = 0.4, 0.03
@@ -85,10 +86,13 @@ def select_items(
     alike = meanings @ meanings.T
     np.fill_diagonal(alike, 0)
 
-    merit = fit + _ENDORSEMENT_WORTH * judged["endorsement"].to_numpy()
+    endorsement = judged["endorsement"].to_numpy()
+    merit = fit + _ENDORSEMENT_WORTH * endorsement
     merit -= _DIFFICULTY_COST * np.array([vocabulary.difficulty(text) for text in distinct])
     sound = on_construct & ~faulty
-    strong = sound & (merit >= _NEAR_BEST * np.sort(np.where(sound, merit, 0))[-n:].mean())
+    # Fit is predicted too low for new constructs' reversed items, so endorsement qualifies too.
+    best = np.sort(np.where(sound, merit, 0))[-n:].mean()
+    strong = sound & ((merit >= _NEAR_BEST * best) | (endorsement >= _ENDORSED))
     single = merit - _RIVAL_COST * rival_fit
     single -= _OFF_CONSTRUCT_COST * ~on_construct + _FAULT_COST * faulty
     paired = (r + _TOPIC_WORTH * alike.clip(max=_SAME_TOPIC)) * 2 / max(n - 1, 1)
@@ -104,7 +108,7 @@ def select_items(
         "predicted_fit": keys[chosen] * fit[chosen],
         "predicted_item_rest": _item_rest(r[among]),
         "nearest_similarity": alike[among].max(axis=1),
-        "endorsement": judged["endorsement"].to_numpy()[chosen],
+        "endorsement": endorsement[chosen],
         "problems": [in_words(judged["faults"][i]) for i in chosen],
     }
     return pd.DataFrame(columns, index=positions[chosen])
