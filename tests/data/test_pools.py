@@ -3,7 +3,7 @@ import pytest
 from traitlab import InputError
 from traitlab.data.pools import item_pool, read_pool, starter_pool
 from traitlab.items.prediction.similarity import nearest_items
-from traitlab.items.writing.generation import TRAINED, UNTRAINED
+from traitlab.papers.hommel.writing import TRAINED, UNTRAINED
 
 FILLER = [f"I do thing {number}.,Filler,1" for number in range(20)]
 

@@ -22,15 +22,6 @@ if TYPE_CHECKING:
     from traitlab.items.writing.language import LanguageModel
 
 TEMPERATURES = (0.7, 0.9, 1.1)
-# Here until their importers have moved to papers/hommel/writing.py.
-TRAINED = (
-    "Openness to Experience",
-    "Conscientiousness",
-    "Extraversion",
-    "Agreeableness",
-    "Neuroticism",
-)
-UNTRAINED = ("Benevolence", "Egalitarianism", "Egoism", "Joviality", "Pessimism")
 _EXAMPLE_SETS, _EXAMPLES_SHOWN = 8, 2
 _LONGEST_DEFINITION = 1000
 _COLUMNS = ["text", "construct", "asked_key", "temperature", "ended", "facet"]

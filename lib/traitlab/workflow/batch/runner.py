@@ -25,7 +25,7 @@ from traitlab.workflow.outputs.report import write_report
 
 MANIFEST_FORMAT = 1
 _PACKAGES = (
-    "traitlab numpy scipy pandas scikit-learn factor_analyzer leidenalg igraph keras tensorflow "
+    "traitlab numpy scipy pandas leidenalg igraph keras tensorflow "
     "torch transformers rapidfuzz matplotlib papermill"
 )
 
