@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import traitlab as tl
-from traitlab.workflow import parameters
+from traitlab.workflow import parameters, settings
 
 
 def typed(notebook, **values):
@@ -45,6 +45,20 @@ def test_a_bad_parameter_gets_one_line_and_no_traceback(toy_notebooks, values, c
     with pytest.raises(tl.InputError, match=cause) as raised:
         typed("11_first", **values)
     assert raised.value._render_traceback_() == [f"InputError: {raised.value}"]
+
+
+def test_a_construct_with_markers_reaches_the_next_notebook(toy_notebooks):
+    calm = tl.Construct("Calm", markers=("I stay calm.", "I panic."), keys=(1, -1))
+    typed("11_first", constructs=[calm])
+    (taken,) = typed("12_second")["constructs"]
+    assert (taken.name, *taken.markers, *taken.keys) == ("Calm", *calm.markers, 1, -1)
+
+
+@pytest.mark.parametrize(("file", "groups"), [("responses", ["sex", ""]), ("pilot", ["", "sex"])])
+def test_a_group_goes_only_to_the_notebooks_that_read_its_file(file, groups):
+    values = {file: "a.csv", "group": "sex"}
+    notebooks = parameters.notebooks(["01", "09"])
+    assert [settings.of_its_own_file(path, values)["group"] for path in notebooks] == groups
 
 
 def test_later_notebooks_take_over_what_they_were_not_given(toy_notebooks, capsys):

@@ -4,6 +4,7 @@ import difflib
 import json
 from collections.abc import Collection, Mapping, MutableMapping
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from traitlab.workflow import parameters
 from traitlab.workflow.outputs import folder
 
 # These belong to one execution, not to the study.
-_EACH_TIME = ("out", "device", "download")
+_EACH_TIME = ("out", "device")
 # These describe the file in `responses`, and mean nothing for another file.
 OF_RESPONSES = ("items", "scale", "missing", "item_table", "group", "event", "encoding")
 
@@ -62,18 +63,31 @@ def settle(name: str, variables: MutableMapping[str, Any], out: Path) -> dict[st
     typed = {n: variables[n] for n in defaults if n != "out" and variables.get(n) is not None}
     given = {n: v for n, v in parameters.checked(typed, Path()).items() if v != defaults[n]}
     values = defaults | taken_over(ours[0], given, out) | given
+    if "constructs" in values:  # one with markers is recorded as a dict
+        from traitlab.items.constructs import Construct
+
+        members = values["constructs"]
+        values["constructs"] = [Construct(**c) if isinstance(c, dict) else c for c in members]
     preflight.check({ours[0]: values}, out, needs_public_data=False)
     del values["out"]
     variables.update(values)
-    return {name: value for name, value in values.items() if _is_plain(value)}
+    return json.loads(json.dumps(values, default=asdict))
+
+
+def of_its_own_file(notebook: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick a notebook's values, less the `missing` and `group` that describe another's file."""
+    defaults = parameters.defaults(notebook)
+    files = [name for name in ("responses", "pilot") if values.get(name)]
+    foreign = OF_RESPONSES if files and not defaults.keys() & files else ()
+    return {n: usual if n in foreign else values.get(n, usual) for n, usual in defaults.items()}
 
 
 def disagreements(records: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """Say which settings differ between the notebooks of one folder."""
     users: dict[str, dict[str, list[str]]] = {}
     for notebook, record in records.items():
-        for name, value in recorded(record).items():
-            if name not in OF_RESPONSES:
+        for name, value in (values := recorded(record)).items():
+            if name not in OF_RESPONSES or values.get("responses"):
                 users.setdefault(name, {}).setdefault(json.dumps(value), []).append(notebook[:2])
 
     def told(name: str, value: str, numbers: list[str]) -> str:
@@ -98,8 +112,3 @@ def _refuse_misspelt(cells: list[str], defaults: Mapping[str, Any]) -> None:
                     for meant in difflib.get_close_matches(name, defaults, n=1, cutoff=0.8):
                         raise InputError(f"There is no parameter {name!r}. Did you mean {meant!r}?")
                 return
-
-
-def _is_plain(value: Any) -> bool:
-    members = value if isinstance(value, list) else [value]
-    return all(isinstance(member, str | int | float) for member in members)

@@ -114,7 +114,7 @@ def test_a_failed_rerun_leaves_the_last_good_results_and_any_edits(capsys):
     assert {path.read_text() for path in out.glob("edited/*")} == {"my edit", "my notes"}
     assert not list(out.glob("*.failed.ipynb"))
     message = capsys.readouterr().err
-    assert "had been edited" in message
+    assert "may have been edited" in message
     assert "\x1b[A" not in message
 
 

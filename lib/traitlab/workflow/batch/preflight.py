@@ -12,6 +12,7 @@ from traitlab.core.errors import InputError
 from traitlab.workflow.parameters import PATHS
 from traitlab.workflow.settings import OF_RESPONSES
 
+_INPUTS = ("responses", "spi_dir", "pool", "constructs", "judges", "pilot")
 _OWN_STUDY = ("responses", *OF_RESPONSES)
 
 
@@ -24,7 +25,10 @@ def check(plan: Mapping[Path, Mapping[str, Any]], out: Path, needs_public_data: 
         if values.get(name) and name != "ratings" and not Path(values[name]).exists():
             raise InputError(f"`{name}` names {values[name]}, which does not exist.")
     _check_public_data(numbers, values, needs_public_data)
-    _check_own_input(values, out)
+    # Notebooks that share an input share its values, so one of them stands for all.
+    by_input = {tuple(name in given for name in _INPUTS): given for given in plan.values()}
+    for given in by_input.values():
+        _check_own_input(given, out)
     for given in plan.values():
         input_paths(given, out)
 
@@ -73,9 +77,7 @@ def _check_public_data(numbers: set[str], values: Mapping[str, Any], required: b
 
 
 def _check_own_input(values: Mapping[str, Any], out: Path) -> None:
-    # With a pilot and no responses, `missing` and `group` describe the pilot.
-    is_pilots = values.get("pilot") and not values.get("responses")
-    if "responses" in values and not is_pilots and any(values.get(name) for name in _OWN_STUDY):
+    if "responses" in values and any(values.get(name) for name in _OWN_STUDY):
         from traitlab.data.answers import check_answers
         from traitlab.factors.vae.gaussian import MIN_PEOPLE
         from traitlab.papers.huang_zhang.studies import five_factor_study

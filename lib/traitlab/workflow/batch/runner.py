@@ -40,7 +40,7 @@ def prepare(profile: str, given: Mapping[str, Any], only: Sequence[str], out: Pa
     for notebook in chosen:
         earlier = settings.taken_over(notebook, given, out, rerun=[path.stem for path in chosen])
         values = {**usual, **earlier, **given, "out": str(out)}
-        plan[notebook] = {n: values.get(n, v) for n, v in parameters.defaults(notebook).items()}
+        plan[notebook] = settings.of_its_own_file(notebook, values)
     preflight.check(plan, out, needs_public_data=profile == "paper")
     return plan
 
@@ -68,7 +68,7 @@ def run(plan: Plan, profile: str, out: Path) -> None:
             _write_manifest(out)
             write_report(out)
             for copy in sorted(set(out.glob(f"{folder.EDITED}/*")) - edited):
-                print(f"A replaced file had been edited. Its copy is {copy}.", file=sys.stderr)
+                print(f"A file that may have been edited is kept as {copy}.", file=sys.stderr)
     for warning in settings.disagreements(folder.records(out)):
         print(warning, file=sys.stderr)
 
