@@ -145,7 +145,7 @@ def test_scales_without_a_sound_model_show_no_numbers(with_humans):
     judged = claims.on_pilot(pilot, *results).query("verdict != 'not tested'")
     # `validate` sets the constant item aside, and only its scale's other three have loadings.
     assert judged["this run"].str[:6].to_dict() == {
-        "Most untrained items load above 0.40": "3 of 3"
+        "Most untrained items load above 0.40": "3 of 4"
     }
     assert [text.get_text() for text in plots.plot_omegas(reliability).texts].count(
         "no sound fit"
