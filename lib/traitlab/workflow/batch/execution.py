@@ -37,6 +37,7 @@ def execute(notebook: Path, out: Path, values: Mapping[str, Any]) -> None:
                     progress_bar=sys.stderr.isatty()
                     and {"desc": notebook.stem, "leave": False, "ncols": 79},
                     request_save_on_cell_execute=True,
+                    shutdown_kernel="immediate",  # ipykernel 7 prints errors when asked to leave
                     extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
                 )
             except papermill.PapermillExecutionError:
