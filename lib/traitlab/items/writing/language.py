@@ -72,7 +72,9 @@ def opening(folder: str | Path) -> Iterator[tuple[Any, Any]]:
     transformers.logging.set_verbosity_error()
     hook = transformers.logging.set_tqdm_hook(_no_bar)
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            folder, clean_up_tokenization_spaces=False, **_SAFELY
+        )
         config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
         if tokenizer.eos_token_id is None or not tokenizer.tokenize("I worry"):
             raise ValueError("its tokenizer is missing or has no end token")

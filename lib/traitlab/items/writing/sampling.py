@@ -159,7 +159,7 @@ def search(model: LanguageModel, prompt: str, beams: int) -> list[str]:
             do_sample=False,
             num_beams=beams,
             num_return_sequences=beams,
-            length_penalty=0.0,  # rank by joint probability, as the paper describes
+            length_penalty=0.0 if beams > 1 else None,  # rank by joint probability
             max_new_tokens=MAX_TOKENS,
             eos_token_id=model.tokenizer.eos_token_id,
             pad_token_id=model.tokenizer.eos_token_id,
