@@ -44,9 +44,8 @@ COLUMNS = {
 }
 _SINCE_VERSION_2 = ("problems", "endorsement")
 KEPT = "passed the screen"
-# In the order in which they are tried; an item is dropped for the first that applies.
-REASONS = (
-    "unfinished",
+# What the review can find wrong with one item by itself.
+FAULTS = (
     "not English",
     "broken sentence",
     "nonsense",
@@ -57,6 +56,11 @@ REASONS = (
     "paraphrase of a pool item",
     "off the construct",
     "fits another construct better",
+)
+# In the order in which they are tried; an item is dropped for the first that applies.
+REASONS = (
+    "unfinished",
+    *FAULTS,
     "duplicate",
     "written for several constructs",
     "paraphrase of a kept item",

@@ -9,23 +9,12 @@ from scipy.special import expit
 
 from traitlab.data.pools import ItemPool, as_pool, item_pool
 from traitlab.items.constructs import Construct, Constructs, as_constructs, construct_fit
+from traitlab.items.ledger import FAULTS
 from traitlab.items.prediction import grammar, judge, predictor, similarity, vocabulary
 from traitlab.items.prediction.wording import as_sentence, construct_prompt, fold
 
 type Existing = ItemPool | str | Path | Sequence[str]
 
-FAULTS = (
-    "not English",
-    "broken sentence",
-    "nonsense",
-    "double-barrelled",
-    "double negation",
-    "hard to read",
-    "copy of a pool item",
-    "paraphrase of a pool item",
-    "off the construct",
-    "fits another construct better",
-)
 
 # The log odds of marking the construct: a constant, and the weights of `construct_evidence`.
 # benchmarks/predictor/calibrate.py fits the first on items that the judge was not trained on.

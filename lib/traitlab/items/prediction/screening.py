@@ -5,8 +5,8 @@ import pandas as pd
 
 from traitlab.core.errors import InputError
 from traitlab.items.constructs import Construct, Constructs, as_constructs
-from traitlab.items.ledger import COLUMNS, KEPT, item_id
-from traitlab.items.prediction.review import FAULTS, Existing, assess, existing_items, in_words
+from traitlab.items.ledger import COLUMNS, FAULTS, KEPT, item_id
+from traitlab.items.prediction.review import Existing, assess, existing_items, in_words
 from traitlab.items.prediction.similarity import COPY, originals
 
 _UNKNOWN = {"ended": True, "asked_key": 0, "temperature": 0.0, "seed": 0} | dict.fromkeys(
